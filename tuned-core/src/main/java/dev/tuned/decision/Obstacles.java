@@ -1,0 +1,47 @@
+package dev.tuned.decision;
+
+import dev.tuned.spark.Sessions;
+import java.util.Locale;
+import java.util.Optional;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+
+/** The reasons for which every helper steps aside and makes the plain Spark call. */
+public final class Obstacles {
+  /** The operator's switch. It is on unless set to {@code false}. */
+  public static final String ENABLED = "spark.tuned.enabled";
+
+  private Obstacles() {}
+
+  /** Returns why helpers cannot work in this session, if there is a reason. */
+  public static Optional<String> in(SparkSession spark) {
+    if (!isOn(ENABLED, spark.conf().get(ENABLED, "true"))) {
+      return Optional.of(ENABLED + " is false");
+    }
+    if (Sessions.isConnect(spark)) {
+      return Optional.of("a Spark Connect client cannot see the plan");
+    }
+    return Optional.empty();
+  }
+
+  /** Returns why helpers cannot work on this input, if there is a reason. */
+  public static Optional<String> in(Dataset<?> dataset) {
+    return in(dataset.sparkSession())
+        .or(() -> dataset.isStreaming() ? Optional.of("the input is a stream") : Optional.empty());
+  }
+
+  /**
+   * Reads one of Tuned's switches, in any letter case.
+   *
+   * @throws IllegalArgumentException if the value is neither true nor false
+   */
+  public static boolean isOn(String key, String value) {
+    return switch (value.strip().toLowerCase(Locale.ROOT)) {
+      case "true" -> true;
+      case "false" -> false;
+      default ->
+          throw new IllegalArgumentException(
+              key + " is neither true nor false: '" + value + "'. Set it to one of the two.");
+    };
+  }
+}

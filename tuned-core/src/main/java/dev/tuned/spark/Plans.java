@@ -1,0 +1,84 @@
+package dev.tuned.spark;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
+
+/** Walks and rebuilds Catalyst trees, and crosses between them and the Dataset API. */
+final class Plans {
+  private static final Object DATASETS =
+      Members.object("org.apache.spark.sql.classic.Dataset", "org.apache.spark.sql.Dataset");
+  private static final String COLUMNS = "org.apache.spark.sql.classic.ExpressionUtils";
+  private static final boolean COLUMN_HOLDS_EXPRESSION = Members.type(COLUMNS).isEmpty();
+
+  private Plans() {}
+
+  @SuppressWarnings("unchecked")
+  static Dataset<Row> dataset(SparkSession spark, LogicalPlan plan) {
+    return (Dataset<Row>) Members.call(DATASETS, "ofRows", spark, plan);
+  }
+
+  /** Returns a Dataset of the same session and element type as the model, over another plan. */
+  @SuppressWarnings("unchecked")
+  static <T> Dataset<T> datasetLike(Dataset<T> model, LogicalPlan plan) {
+    return (Dataset<T>)
+        Members.call(DATASETS, "apply", model.sparkSession(), plan, model.encoder());
+  }
+
+  static Column column(Expression expression) {
+    return (Column)
+        (COLUMN_HOLDS_EXPRESSION
+            ? Members.call(Members.object(Column.class.getName()), "apply", expression)
+            : Members.call(Members.object(COLUMNS), "column", expression));
+  }
+
+  static LogicalPlan analyzed(Dataset<?> dataset) {
+    return dataset.queryExecution().analyzed();
+  }
+
+  /**
+   * Optimizes a copy of the plan. The caller's Dataset keeps its first look-up of the cache for
+   * good, so that must be left to its own first action.
+   */
+  static LogicalPlan optimized(Dataset<?> dataset) {
+    return dataset(dataset.sparkSession(), analyzed(dataset)).queryExecution().optimizedPlan();
+  }
+
+  static List<Attribute> output(LogicalPlan plan) {
+    return Members.list(plan, "output", Attribute.class);
+  }
+
+  /** Returns the expressions that the operator itself holds. */
+  static List<Expression> expressions(LogicalPlan plan) {
+    return Members.list(plan, "expressions", Expression.class);
+  }
+
+  @SuppressWarnings("unchecked")
+  static <T extends TreeNode<T>> List<T> children(T node) {
+    return (List<T>) (List<?>) Members.list(node, "children", Object.class);
+  }
+
+  /** Returns the node and everything below it, parents first. */
+  static <T extends TreeNode<T>> List<T> nodes(T root) {
+    List<T> nodes = new ArrayList<>();
+    root.foreach(
+        node -> {
+          nodes.add(node);
+          return scala.runtime.BoxedUnit.UNIT;
+        });
+    return nodes;
+  }
+
+  /** Rebuilds the tree from the leaves up, passing each node through the rewrite. */
+  static <T extends TreeNode<T>> T rewrite(T root, UnaryOperator<T> rewrite) {
+    return rewrite.apply(root.mapChildren(child -> rewrite(child, rewrite)));
+  }
+}

@@ -1,0 +1,39 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.tuned</groupId>
+    <artifactId>tuned-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>tuned-delta</artifactId>
+  <name>Tuned for Delta Lake</name>
+  <description>OPTIMIZE, ZORDER and VACUUM that do only the work needed.</description>
+
+  <properties>
+    <module.name>dev.tuned.delta</module.name>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.tuned</groupId>
+      <artifactId>tuned-core</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_${scala.binary.version}</artifactId>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.delta</groupId>
+      <artifactId>${delta.artifact}</artifactId>
+      <version>${delta.version}</version>
+      <scope>provided</scope>
+    </dependency>
+  </dependencies>
+</project>
