@@ -1,0 +1,80 @@
+package dev.tuned.samples.bench;
+
+import dev.tuned.size.DataSize;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** The measurements of one benchmark run, by case and arm. */
+final class Results {
+  private final Map<String, Map<String, List<Measurement>>> cases = new LinkedHashMap<>();
+
+  void add(String work, String arm, Measurement measurement) {
+    cases
+        .computeIfAbsent(work, name -> new LinkedHashMap<>())
+        .computeIfAbsent(arm, name -> new ArrayList<>())
+        .add(measurement);
+  }
+
+  boolean hasFailed(String work, String arm) {
+    return cases.getOrDefault(work, Map.of()).getOrDefault(arm, List.of()).stream()
+        .anyMatch(run -> !run.finished());
+  }
+
+  boolean answersAgree() {
+    return cases.values().stream().allMatch(Results::agree);
+  }
+
+  /** Returns each arm's median run, then the sum of its medians over the cases. */
+  String toMarkdown() {
+    StringBuilder table =
+        new StringBuilder(
+            """
+            | Case | Arm | Seconds | Speed-up | Shuffled | Spilled | Longest task | 64 slots, simulated | Note |
+            |---|---|---|---|---|---|---|---|---|
+            """);
+    Map<String, Double> totals = new LinkedHashMap<>();
+    cases.forEach(
+        (work, arms) -> {
+          double baseline = median(arms.values().iterator().next()).seconds();
+          arms.forEach(
+              (arm, runs) -> {
+                table.append(row(work, arm, median(runs), baseline, agree(arms)));
+                totals.merge(arm, median(runs).seconds(), Double::sum);
+              });
+        });
+    totals.forEach(
+        (arm, seconds) ->
+            table.append(String.format(Locale.ROOT, "%n%s: %.1f s in all", arm, seconds)));
+    return table.toString();
+  }
+
+  private static String row(
+      String work, String arm, Measurement run, double baseline, boolean agree) {
+    return String.format(
+        Locale.ROOT,
+        "| %s | %s | %.2f | %.2fx | %s | %s | %.1f s | %.1f s | %s |%n",
+        work,
+        arm,
+        run.seconds(),
+        baseline / run.seconds(),
+        DataSize.ofBytes(run.shuffledBytes()),
+        DataSize.ofBytes(run.spilledBytes()),
+        run.longestTaskSeconds(),
+        run.simulatedSeconds(),
+        agree ? run.note() : "ANSWERS DIFFER: " + run.digest());
+  }
+
+  private static boolean agree(Map<String, List<Measurement>> arms) {
+    var runs = arms.values().stream().flatMap(List::stream).filter(Measurement::finished);
+    return runs.map(Measurement::digest).distinct().count() <= 1;
+  }
+
+  private static Measurement median(List<Measurement> runs) {
+    var sorted = runs.stream().sorted(Comparator.comparingDouble(Measurement::seconds)).toList();
+    return sorted.get(sorted.size() / 2);
+  }
+}

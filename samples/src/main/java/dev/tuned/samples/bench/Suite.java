@@ -1,0 +1,66 @@
+package dev.tuned.samples.bench;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.spark.sql.SparkSession;
+
+/** A benchmark: generated input, and cases whose arms do the same work in different ways. */
+interface Suite {
+  /** Writes the input under the folder. It runs once for each scale, in plain Spark. */
+  void generate(SparkSession spark, Path data, double scale);
+
+  /** Returns the cases, over what {@link #generate} wrote. Arms may write under scratch. */
+  List<Case> cases(Path data, Path scratch, double scale);
+
+  default boolean usesDelta() {
+    return false;
+  }
+
+  /** One piece of work. Ratios are against the first arm. */
+  record Case(String name, List<Arm> arms) {}
+
+  /**
+   * One way to do the work.
+   *
+   * @param setUp untimed, before each run
+   * @param run timed; returns the untimed step that works out the answer
+   */
+  record Arm(
+      String name,
+      Engine engine,
+      Consumer<SparkSession> setUp,
+      Function<SparkSession, Answer> run) {
+
+    Arm(String name, Engine engine, Function<SparkSession, Answer> run) {
+      this(name, engine, spark -> {}, run);
+    }
+  }
+
+  /** What a run produced. */
+  interface Answer {
+    /** Returns text that must be the same for every arm of a case. */
+    String digest();
+
+    /** Returns any further measurement to show beside the time, such as a count of files. */
+    default String note() {
+      return "";
+    }
+
+    default Answer withNote(String note) {
+      String digest = digest();
+      return new Answer() {
+        @Override
+        public String digest() {
+          return digest;
+        }
+
+        @Override
+        public String note() {
+          return note;
+        }
+      };
+    }
+  }
+}
