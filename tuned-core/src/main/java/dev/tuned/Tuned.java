@@ -1,5 +1,7 @@
 package dev.tuned;
 
+import dev.tuned.session.SessionBuilder;
+
 /**
  * The front door. Every helper returns plain Spark's rows, and becomes the plain Spark call under
  * {@code --conf spark.tuned.enabled=false}.
@@ -7,7 +9,10 @@ package dev.tuned;
 public final class Tuned {
   private Tuned() {}
 
-  // Session
+  /** Returns a builder for a session whose settings fit its cores and memory. */
+  public static SessionBuilder session() {
+    return SessionBuilder.create();
+  }
 
   // Joins
 

@@ -1,0 +1,46 @@
+package dev.tuned.session;
+
+import dev.tuned.spark.Configuration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * A context that is already running, and perhaps its session.
+ *
+ * @param all the settings in force, without the context's keys that a session stores but ignores
+ */
+record LiveSpark(Map<String, String> all, boolean hasSession) {
+
+  static Optional<LiveSpark> find() {
+    return Configuration.liveContext().map(LiveSpark::of);
+  }
+
+  private static LiveSpark of(SparkContext running) {
+
+    Optional<SparkSession> session = Configuration.liveSession();
+    Map<String, String> all = new HashMap<>(Configuration.entries(running.getConf()));
+    session.map(Configuration::entries).orElse(Map.of()).entrySet().stream()
+        .filter(entry -> !Configuration.isReadByContext(entry.getKey()))
+        .forEach(entry -> all.put(entry.getKey(), entry.getValue()));
+    return new LiveSpark(all, session.isPresent());
+  }
+
+  /** Returns whether it is too late for Spark to read this key. */
+  boolean isFixed(String key) {
+    return Configuration.isReadByContext(key) || (hasSession && Configuration.isReadBySession(key));
+  }
+
+  Optional<String> obstacleTo(Setting setting) {
+    boolean holdsAnyway =
+        Optional.ofNullable(all.get(setting.key()))
+            .or(() -> Configuration.defaultOf(setting.key()))
+            .filter(inForce -> Settings.satisfies(inForce, setting))
+            .isPresent();
+    return holdsAnyway || !isFixed(setting.key())
+        ? Optional.empty()
+        : Optional.of("Spark is already running; build the session before any other use of Spark");
+  }
+}

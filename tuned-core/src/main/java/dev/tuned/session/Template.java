@@ -1,0 +1,114 @@
+package dev.tuned.session;
+
+import static dev.tuned.session.Setting.template;
+
+import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
+import dev.tuned.size.Memory;
+import dev.tuned.spark.HashJoins;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The settings that Tuned suggests, each with its reason. None changes what a query means. */
+final class Template {
+  static final String KRYO_REGISTRATOR = "spark.kryo.registrator";
+
+  private static final List<Setting> SPARKS_DEFAULTS =
+      List.of(
+          pinned("spark.sql.adaptive.enabled", true, "plans again from measured sizes"),
+          pinned("spark.sql.adaptive.coalescePartitions.enabled", true, "merges tiny partitions"),
+          pinned("spark.sql.adaptive.skewJoin.enabled", true, "splits oversized join partitions"),
+          pinned("spark.io.compression.codec", "lz4", "the cheapest codec for shuffles"),
+          pinned("spark.memory.fraction", 0.6, "leaves two fifths of the heap to user code"),
+          pinned("spark.memory.storageFraction", 0.5, "caches keep at most half against tasks"),
+          pinned("spark.sql.files.maxPartitionBytes", 128L << 20, "one 128 MB row group a task"),
+          pinned("spark.sql.parquet.compression.codec", "snappy", "quick to write and to read"),
+          pinned("spark.sql.parquet.mergeSchema", false, "merging reads every file's footer"));
+
+  private Template() {}
+
+  static List<Setting> settings(Settings given, Resources resources) {
+    List<Setting> settings = new ArrayList<>(SPARKS_DEFAULTS);
+    settings.addAll(kryo());
+    settings.addAll(shuffles(resources));
+    settings.addAll(joins(given, resources.memory()));
+    return settings;
+  }
+
+  private static Setting pinned(String key, Object value, String reason) {
+    return template(key, value, "Spark's default: " + reason + ".");
+  }
+
+  private static List<Setting> kryo() {
+    Setting serializer =
+        template(
+            "spark.serializer",
+            "org.apache.spark.serializer.KryoSerializer",
+            "Smaller and quicker than Java's serializer for RDD shuffles and broadcasts.");
+    return List.of(
+        JvmOptions.obstacleToKryo().map(serializer::blockedBy).orElse(serializer),
+        template(
+            KRYO_REGISTRATOR,
+            KryoDefaults.class.getName(),
+            "Teaches Kryo records, the JDK's read-only collections and Java's serialization hooks."),
+        template(
+            "spark.kryoserializer.buffer.max",
+            "2047m",
+            "The buffer grows on demand, and Kryo's usual 64 MB limit fails large results."));
+  }
+
+  private static List<Setting> shuffles(Resources resources) {
+    List<Setting> settings = new ArrayList<>();
+    resources
+        .cores()
+        .ifPresent(
+            cores ->
+                settings.add(
+                    template(
+                        "spark.sql.shuffle.partitions",
+                        Ints.constrainToRange(
+                            Ints.saturatedCast(4L * cores), resources.local() ? 16 : 200, 2000),
+                        "Four a core, at least 16 on one machine and 200 on a cluster: each costs"
+                            + " every map task a file, and past 2,000 AQE loses sight of skew.")));
+    settings.add(
+        template(
+            "spark.sql.adaptive.advisoryPartitionSizeInBytes",
+            Longs.constrainToRange(resources.memory().taskMemory().megabytes() / 8, 16, 64) + "m",
+            "An eighth of a task's memory, from 16 to 64 MB, so that merged partitions sort"
+                + " without spilling."));
+    settings.add(
+        template(
+            "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning",
+            true,
+            "Lets AQE merge tiny partitions inside cached plans too."));
+    settings.add(
+        template(
+            "spark.sql.bucketing.coalesceBucketsInJoin.enabled",
+            true,
+            "Joins tables whose bucket counts differ up to fourfold without a shuffle."));
+    return settings;
+  }
+
+  private static List<Setting> joins(Settings given, Memory memory) {
+    List<Setting> settings = new ArrayList<>();
+    // AQE follows the static threshold unless told otherwise, so the user's value settles both.
+    if (given.get("spark.sql.autoBroadcastJoinThreshold").isEmpty()) {
+      settings.add(
+          template(
+              "spark.sql.adaptive.autoBroadcastJoinThreshold",
+              Longs.constrainToRange(memory.broadcastLimit().megabytes(), 10, 50) + "m",
+              "Broadcasts up to 50 MB of measured, decoded size, and less on a small heap."));
+    }
+    settings.add(
+        template(
+            "spark.sql.extensions",
+            HashJoins.class.getName(),
+            "Lets AQE swap a sort-merge join for a hash join, once it has measured the rows."));
+    settings.add(
+        template(
+            HashJoins.TABLE_LIMIT,
+            memory.hashTableLimit().megabytes() + "m",
+            "A quarter of a task's memory, as decoded size: a hash join cannot spill."));
+    return settings;
+  }
+}
