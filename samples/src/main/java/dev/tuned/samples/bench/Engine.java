@@ -1,25 +1,70 @@
 package dev.tuned.samples.bench;
 
+import dev.tuned.Tuned;
+import dev.tuned.session.SessionBuilder;
+import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 
 /** A way to set up Spark. Each runs in a JVM of its own, with the same cores and total memory. */
 enum Engine {
-  PLAIN,
-  TUNED;
+  PLAIN("Spark's defaults"),
+  TEXTBOOK("textbook template"),
+  TUNED("Tuned.session()"),
+  COMET("Comet, minimal set-up"),
+  NATIVE("nativeEngine()");
+
+  private final String label;
+
+  Engine(String label) {
+    this.label = label;
+  }
+
+  String label() {
+    return label;
+  }
 
   /** Returns the part of the total memory that is heap. The native engine takes the rest. */
   double heapShare() {
-    return 1;
+    return this == COMET || this == NATIVE ? 0.5 : 1;
   }
 
   SparkSession start(boolean delta) {
-    SparkSession.Builder plain = SparkSession.builder().master("local[*]");
-    if (delta) {
-      plain
-          .config("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension")
-          .config(
-              "spark.sql.catalog.spark_catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog");
-    }
-    return plain.getOrCreate();
+    return switch (this) {
+      case PLAIN -> plain(delta).getOrCreate();
+      case TEXTBOOK ->
+          plain(delta)
+              .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+              .config("spark.sql.autoBroadcastJoinThreshold", "50m")
+              .getOrCreate();
+      case TUNED -> tuned(delta).getOrCreate();
+      case COMET ->
+          plain(delta)
+              .config("spark.plugins", "org.apache.spark.CometPlugin")
+              .config(
+                  "spark.shuffle.manager",
+                  "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager")
+              .config("spark.memory.offHeap.enabled", true)
+              .config("spark.memory.offHeap.size", Runtime.getRuntime().maxMemory())
+              .getOrCreate();
+      case NATIVE -> tuned(delta).nativeEngine().getOrCreate();
+    };
+  }
+
+  private static SessionBuilder tuned(boolean delta) {
+    return Tuned.session().config(deltaSettings(delta)).strict();
+  }
+
+  private static SparkSession.Builder plain(boolean delta) {
+    return SparkSession.builder().master("local[*]").config(deltaSettings(delta));
+  }
+
+  private static SparkConf deltaSettings(boolean delta) {
+    SparkConf conf = new SparkConf(false);
+    return delta
+        ? conf.set("spark.sql.extensions", "io.delta.sql.DeltaSparkSessionExtension")
+            .set(
+                "spark.sql.catalog.spark_catalog",
+                "org.apache.spark.sql.delta.catalog.DeltaCatalog")
+        : conf;
   }
 }
