@@ -5,6 +5,7 @@ import io.trino.tpch.TpchColumn;
 import io.trino.tpch.TpchEntity;
 import io.trino.tpch.TpchTable;
 import java.math.BigDecimal;
+import java.sql.Date;
 import java.time.LocalDate;
 import java.util.Iterator;
 import org.apache.spark.api.java.function.FlatMapFunction;
@@ -56,7 +57,7 @@ public final class TpchTables {
     return switch (column.getType().getBase()) {
       case IDENTIFIER -> column.getIdentifier(entity);
       case INTEGER -> column.getInteger(entity);
-      case DATE -> LocalDate.ofEpochDay(column.getDate(entity));
+      case DATE -> Date.valueOf(LocalDate.ofEpochDay(column.getDate(entity)));
       case DOUBLE -> BigDecimal.valueOf(Math.round(column.getDouble(entity) * 100), 2);
       case VARCHAR -> column.getString(entity);
     };

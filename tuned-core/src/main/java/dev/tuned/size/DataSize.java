@@ -2,6 +2,7 @@ package dev.tuned.size;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import com.google.common.math.LongMath;
 import java.io.Serializable;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -79,6 +80,11 @@ public record DataSize(long bytes) implements Comparable<DataSize>, Serializable
   /** Returns this size scaled by a factor, to the nearest byte and at most the largest size. */
   public DataSize times(double factor) {
     return new DataSize(Math.round(bytes * factor));
+  }
+
+  /** Returns the sum of the two sizes, and at most the largest size. */
+  public DataSize plus(DataSize other) {
+    return new DataSize(LongMath.saturatedAdd(bytes, other.bytes));
   }
 
   /** Returns whether this is more than the other size. */

@@ -4,10 +4,12 @@ import com.google.common.primitives.Primitives;
 import java.lang.reflect.Executable;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Parameter;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
@@ -60,6 +62,26 @@ final class Members {
   /** Builds an instance of a Scala case class. */
   static <T> T create(Class<T> caseClass, @Nullable Object... arguments) {
     return caseClass.cast(call(object(caseClass.getName()), "apply", arguments));
+  }
+
+  /** Copies an instance of a case class, with another value for one of its fields. */
+  @SuppressWarnings("unchecked")
+  static <T> T copyWith(T instance, String field, Object value) {
+    Method copy =
+        METHODS.get(instance.getClass()).getOrDefault("copy", List.of()).stream()
+            .filter(method -> Arrays.stream(method.getParameters()).anyMatch(named(field)))
+            .findFirst()
+            .orElseThrow(() -> unsupported(instance.getClass().getName() + "." + field));
+    Parameter[] fields = copy.getParameters();
+    Object[] values = new Object[fields.length];
+    Arrays.setAll(
+        values,
+        index -> named(field).test(fields[index]) ? value : call(instance, defaultOf(copy, index)));
+    return (T) call(instance, "copy", values);
+  }
+
+  private static Predicate<Parameter> named(String name) {
+    return parameter -> parameter.getName().equals(name);
   }
 
   /** Returns whether this version of the target has a public method of that name. */

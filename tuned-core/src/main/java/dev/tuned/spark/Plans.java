@@ -7,10 +7,12 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
+import scala.Option;
 
 /** Walks and rebuilds Catalyst trees, and crosses between them and the Dataset API. */
 final class Plans {
@@ -54,6 +56,20 @@ final class Plans {
 
   static List<Attribute> output(LogicalPlan plan) {
     return Members.list(plan, "output", Attribute.class);
+  }
+
+  /** Returns the value under the name and identity of another column. */
+  static Expression aliasedAs(Expression value, Attribute column) {
+    return value.equals(column)
+        ? value
+        : Members.create(
+            Alias.class,
+            value,
+            column.name(),
+            column.exprId(),
+            Members.call(column, "qualifier"),
+            Option.empty(),
+            Scala.seq(List.of()));
   }
 
   /** Returns the expressions that the operator itself holds. */

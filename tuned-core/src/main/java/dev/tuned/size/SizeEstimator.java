@@ -1,0 +1,147 @@
+package dev.tuned.size;
+
+import com.google.common.collect.Comparators;
+import com.google.common.math.LongMath;
+import dev.tuned.decision.Obstacles;
+import dev.tuned.size.SizeEstimate.Source;
+import dev.tuned.spark.Budget;
+import dev.tuned.spark.Lineage;
+import dev.tuned.spark.Sample;
+import dev.tuned.spark.Scan;
+import dev.tuned.spark.Scan.Likeness;
+import dev.tuned.spark.Shapes;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalLong;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Estimates sizes from the cheapest evidence that can be trusted. It never runs a shuffle, the
+ * user's functions or a database query, so joins and grouped aggregates are unknown.
+ */
+public final class SizeEstimator {
+  private static final Budget WIDTH = Budget.ofHeads(4, 1 << 14, 0);
+  private static final Budget FIRST_LOOK = Budget.ofHeads(8, 1 << 15, 0);
+  private static final Budget DEEP = new Budget(32, 1 << 25, 1 << 18, 0);
+  private static final Budget DENSE = Budget.ofHeads(32, 1 << 22, 0);
+  private static final int MOST_SOURCES = 16;
+  private static final int ENOUGH_HITS = 100;
+
+  private SizeEstimator() {}
+
+  /** Returns the estimate. It may run up to four small jobs for each source. */
+  public static SizeEstimate estimate(Dataset<?> dataset) {
+    if (Obstacles.in(dataset).isPresent()) {
+      return SizeEstimate.UNKNOWN;
+    }
+    if (Shapes.isOneRow(dataset)) {
+      return of(1, Shapes.fixedRowBytes(dataset.schema()), Source.PLAN);
+    }
+    return estimate(Lineage.of(dataset), dataset.schema());
+  }
+
+  private static SizeEstimate estimate(List<Scan> scans, StructType schema) {
+    if (scans.isEmpty()
+        || scans.size() > MOST_SOURCES
+        || !scans.stream().allMatch(scan -> scan.likeness() == Likeness.SAME_ROWS)
+        || (scans.size() > 1 && scans.stream().anyMatch(scan -> scan.limit() < Long.MAX_VALUE))) {
+      return SizeEstimate.UNKNOWN;
+    }
+    return scans.stream()
+        .map(scan -> estimate(scan, schema))
+        .reduce(SizeEstimator::sum)
+        .orElseThrow();
+  }
+
+  private static SizeEstimate estimate(Scan scan, StructType schema) {
+    OptionalDouble counted = scan.keepsEveryRow() ? scan.sourceRows() : OptionalDouble.empty();
+    OptionalDouble fixedWidth = Shapes.fixedRowBytes(schema);
+    if (counted.isPresent()) {
+      OptionalDouble width =
+          fixedWidth.isPresent() ? fixedWidth : width(scan.sample(WIDTH), scan, schema);
+      return of(Math.min(counted.getAsDouble(), (double) scan.limit()), width, sourceOfCount(scan));
+    }
+    Optional<Sample> first =
+        (fixedWidth.isPresent() ? scan.withoutColumns() : scan).sample(FIRST_LOOK);
+    double rows = first.map(sample -> rows(scan, sample)).orElse(Double.NaN);
+    if (Double.isNaN(rows)) {
+      return SizeEstimate.UNKNOWN;
+    }
+    OptionalDouble width =
+        fixedWidth.isPresent()
+            ? fixedWidth
+            : width(
+                first.filter(it -> it.hits() > 0).or(() -> scan.withoutFilters().sample(WIDTH)),
+                scan,
+                schema);
+    return of(Math.min(rows, (double) scan.limit()), width, Source.SAMPLE);
+  }
+
+  /** The first rows of a slice mislead where a filter follows the order of the data, or is rare. */
+  private static double rows(Scan scan, Sample first) {
+    if (first.isComplete() || scan.keepsEveryRow() || isEven(first)) {
+      return first.rows();
+    }
+    Scan rowsOnly = scan.withoutColumns();
+    Sample deep = rowsOnly.sample(DEEP).orElse(first);
+    return deep.hits() >= ENOUGH_HITS || deep.isComplete()
+        ? deep.rows()
+        : rowsOnly.sample(DENSE).filter(it -> it.hits() >= deep.hits()).orElse(deep).rows();
+  }
+
+  /** Returns whether several slices agree on a rate that is neither none nor all. */
+  private static boolean isEven(Sample sample) {
+    var rates =
+        sample.parts().stream()
+            .filter(part -> part.inputRows() > 0)
+            .mapToDouble(part -> (double) part.rows() / part.inputRows())
+            .summaryStatistics();
+    return rates.getCount() >= 3
+        && sample.hits() >= ENOUGH_HITS * rates.getCount()
+        && rates.getMax() <= 1.5 * rates.getMin()
+        && rates.getAverage() != 1;
+  }
+
+  /** Columns that the scan cannot compute, such as a UDF's, count only if their width is fixed. */
+  private static OptionalDouble width(Optional<Sample> sample, Scan scan, StructType schema) {
+    if (sample.isEmpty()
+        || Shapes.variableColumns(scan.schema()) < Shapes.variableColumns(schema)) {
+      return OptionalDouble.empty();
+    }
+    double measured =
+        sample.get().hits() == 0 ? Shapes.leastRowBytes(scan.schema()) : sample.get().rowBytes();
+    return OptionalDouble.of(
+        measured + Shapes.leastRowBytes(schema) - Shapes.leastRowBytes(scan.schema()));
+  }
+
+  private static Source sourceOfCount(Scan scan) {
+    return scan.storage()
+        .map(
+            storage ->
+                switch (storage) {
+                  case COLUMNAR_FILES, ROW_FILES -> Source.FOOTERS;
+                  case CACHE -> Source.CACHE;
+                  case MEMORY -> Source.PLAN;
+                })
+        .orElse(Source.STATISTICS);
+  }
+
+  private static SizeEstimate of(double rows, OptionalDouble width, Source source) {
+    return new SizeEstimate(
+        OptionalLong.of(Math.round(rows)),
+        width.stream().mapToObj(bytes -> DataSize.ofBytes(Math.round(rows * bytes))).findFirst(),
+        source);
+  }
+
+  private static SizeEstimate sum(SizeEstimate one, SizeEstimate other) {
+    if (one.rows().isEmpty() || other.rows().isEmpty()) {
+      return SizeEstimate.UNKNOWN;
+    }
+    return new SizeEstimate(
+        OptionalLong.of(LongMath.saturatedAdd(one.rows().getAsLong(), other.rows().getAsLong())),
+        one.size().flatMap(size -> other.size().map(size::plus)),
+        Comparators.max(one.source(), other.source()));
+  }
+}

@@ -1,0 +1,57 @@
+package dev.tuned.spark;
+
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.ObjectType;
+
+/** Questions about Catalyst expressions. */
+final class Expressions {
+  private Expressions() {}
+
+  static boolean any(Expression root, Predicate<Expression> test) {
+    return Plans.nodes(root).stream().anyMatch(test);
+  }
+
+  /** Returns whether evaluating it runs the user's own code, or another query. */
+  static boolean isOpaque(Expression root) {
+    return any(
+        root,
+        node ->
+            node instanceof UserDefinedExpression
+                || node instanceof PlanExpression
+                || (node instanceof Invoke call
+                    && call.targetObject().dataType() instanceof ObjectType
+                    && !call.targetObject().foldable()));
+  }
+
+  /** Returns the columns that the expression reads. */
+  static Set<ExprId> inputs(Expression expression) {
+    return ids(Members.list(expression.references(), "toSeq", Attribute.class));
+  }
+
+  static Set<ExprId> outputs(LogicalPlan plan) {
+    return ids(Plans.output(plan));
+  }
+
+  static Set<ExprId> ids(List<? extends NamedExpression> columns) {
+    return columns.stream().map(NamedExpression::exprId).collect(Collectors.toSet());
+  }
+
+  static List<Expression> conjuncts(Expression condition) {
+    return condition instanceof And and
+        ? Stream.of(and.left(), and.right()).flatMap(part -> conjuncts(part).stream()).toList()
+        : List.of(condition);
+  }
+}

@@ -1,0 +1,113 @@
+package dev.tuned.spark;
+
+import com.google.common.io.ByteArrayDataOutput;
+import com.google.common.io.ByteStreams;
+import java.io.Serializable;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.RDDScanExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a row-by-row plan over a few slices of its source, in one job. The budget bounds the rows
+ * that go in, so a filter that passes nothing costs no more than one that passes all.
+ */
+final class Sampler implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  /** A plan that multiplies or widens its rows is cut short at these, for each slice. */
+  private static final int MOST_OUTPUT_ROWS = 1 << 20;
+
+  private static final int MOST_OUTPUT_BYTES = 16 << 20;
+
+  private final RDD<InternalRow> source;
+  private final Slice[] slices;
+  private final Budget each;
+
+  /** Each task has its own copy of this object, shared by the two ends of its pipeline. */
+  private transient @Nullable SliceReader reader;
+
+  private Sampler(Source source, List<Weighted<Slice>> slices, Budget budget) {
+    this.source = source.rdd();
+    this.slices = slices.stream().map(Weighted::item).toArray(Slice[]::new);
+    this.each = budget.forOneOf(slices.size(), source.storage());
+  }
+
+  static Sample sample(SparkSession spark, SparkPlan plan, Source source, Budget budget) {
+    Sample sample = new Sample();
+    List<Weighted<Slice>> slices = source.slices(budget.slices());
+    if (!slices.isEmpty()) {
+      List<byte[]> packed = new Sampler(source, slices, budget).run(spark, plan);
+      int columns = Members.list(plan, "output", Object.class).size();
+      for (int index = 0; index < slices.size(); index++) {
+        if (packed.get(index).length == 0) {
+          throw new IllegalStateException("The plan fails on a sampled row");
+        }
+        sample.add(packed.get(index), slices.get(index).weight(), columns);
+      }
+    }
+    return sample;
+  }
+
+  private List<byte[]> run(SparkSession spark, SparkPlan plan) {
+    // Only numbers and bytes cross the wire, so the session's serializer needs to know no class.
+    RDD<InternalRow> input =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(IntStream.range(0, slices.length).boxed().toList(), slices.length)
+            .flatMap(this::open)
+            .rdd();
+    SparkPlan overSlices =
+        Plans.rewrite(
+            plan,
+            node ->
+                Plans.children(node).isEmpty()
+                    ? Members.create(
+                        RDDScanExec.class, Members.call(node, "output"), input, "Sample")
+                    : node);
+    return overSlices.execute().toJavaRDD().mapPartitions(this::pack).collect();
+  }
+
+  private Iterator<InternalRow> open(int index) {
+    reader = new SliceReader(source, slices[index], each.readRows(), each.keptRows());
+    return reader;
+  }
+
+  private Iterator<byte[]> pack(Iterator<InternalRow> output) {
+    try {
+      return List.of(measure(output)).iterator();
+    } catch (RuntimeException e) {
+      // The real query may never meet this row. If it does, it reports the failure itself.
+      return List.of(new byte[0]).iterator();
+    }
+  }
+
+  private byte[] measure(Iterator<InternalRow> output) {
+    ByteArrayDataOutput packed = ByteStreams.newDataOutput();
+    long rows = 0;
+    long bytes = 0;
+    while (rows < MOST_OUTPUT_ROWS && bytes < MOST_OUTPUT_BYTES && output.hasNext()) {
+      UnsafeRow row = (UnsafeRow) output.next();
+      rows++;
+      bytes += row.getSizeInBytes();
+      if (bytes <= each.collectedBytes()) {
+        packed.writeInt(row.getSizeInBytes());
+        packed.write(row.getBytes());
+      }
+    }
+    SliceReader input = Objects.requireNonNull(reader);
+    packed.writeInt(-1);
+    packed.writeLong(input.kept());
+    packed.writeDouble(input.finish());
+    packed.writeLong(rows);
+    packed.writeLong(bytes);
+    return packed.toByteArray();
+  }
+}

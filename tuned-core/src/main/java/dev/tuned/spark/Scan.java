@@ -1,0 +1,177 @@
+package dev.tuned.spark;
+
+import com.google.common.base.Suppliers;
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Iterables;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.optimizer.CollapseProject;
+import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.types.StructType;
+
+/** One source of a Dataset, with the row-by-row part of the plan above it. See {@link Lineage}. */
+public final class Scan {
+  /** How far a scan's rows stand for the Dataset's, from worst to best. */
+  public enum Likeness {
+    /** An aggregate lies between: the values are alike, but not their frequencies. */
+    SAME_VALUES,
+    /** A join, or a filter that cannot be tried, may drop or repeat rows. */
+    SIMILAR_ROWS,
+    /** Each row of the scan is one row of the Dataset. */
+    SAME_ROWS
+  }
+
+  private final SparkSession spark;
+  private final LogicalPlan plan;
+  private final Likeness likeness;
+  private final long limit;
+  private final Supplier<Optional<SparkPlan>> physical = Suppliers.memoize(this::planPhysically);
+  private final Supplier<Optional<Source>> source = Suppliers.memoize(this::open);
+
+  Scan(SparkSession spark, LogicalPlan leaf) {
+    this(spark, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE);
+  }
+
+  private Scan(SparkSession spark, LogicalPlan plan, Likeness likeness, long limit) {
+    this.spark = spark;
+    this.plan = plan;
+    this.likeness = likeness;
+    this.limit = limit;
+  }
+
+  public Likeness likeness() {
+    return likeness;
+  }
+
+  /** Returns the most rows that a {@code limit} lets through. */
+  public long limit() {
+    return limit;
+  }
+
+  /** Returns those of the Dataset's columns that come from this source. */
+  public StructType schema() {
+    return plan.schema();
+  }
+
+  /** Returns how the source is stored, or nothing if Tuned does not read sources of its kind. */
+  public Optional<Storage> storage() {
+    return source.get().map(Source::storage);
+  }
+
+  /** Returns whether the scan has exactly one row for each row of its pruned source. */
+  public boolean keepsEveryRow() {
+    return physical
+        .get()
+        .map(Plans::nodes)
+        .filter(
+            nodes ->
+                nodes.stream()
+                    .allMatch(it -> it instanceof ProjectExec || Plans.children(it).isEmpty()))
+        .isPresent();
+  }
+
+  /** Returns the rows of the pruned source, from footers or statistics. It runs no job. */
+  public OptionalDouble sourceRows() {
+    return Jobs.measure(
+            spark,
+            "reading footers",
+            () ->
+                source
+                    .get()
+                    .map(Source::rows)
+                    .orElseGet(() -> MemorySource.rowCount(leaf(plan).stats())))
+        .orElse(OptionalDouble.empty());
+  }
+
+  /** Returns each input partition's share of the source's rows, or none if that is unknown. */
+  public List<Double> partitionShares() {
+    return source
+        .get()
+        .flatMap(it -> Jobs.measure(spark, "reading footers", it::partitionShares))
+        .orElse(List.of());
+  }
+
+  /** See {@link FileSource#sharesByDirectory}. */
+  public Optional<List<List<Double>>> sharesByDirectory(Set<String> columns) {
+    return source.get().orElse(null) instanceof FileSource files
+        ? Jobs.measure(spark, "reading footers", () -> files.sharesByDirectory(columns))
+            .flatMap(it -> it)
+        : Optional.empty();
+  }
+
+  /** Runs one bounded job. Returns nothing if the source cannot be sampled, or the job fails. */
+  public Optional<Sample> sample(Budget budget) {
+    return source
+        .get()
+        .flatMap(
+            it ->
+                Jobs.measure(
+                    spark,
+                    "sampling",
+                    () -> Sampler.sample(spark, physical.get().orElseThrow(), it, budget)));
+  }
+
+  /** Returns the same rows with no columns, which reads only what the filters need. */
+  public Scan withoutColumns() {
+    return with(Members.create(Project.class, Scala.seq(List.of()), plan));
+  }
+
+  /** Returns the same columns over all the rows of the source. */
+  public Scan withoutFilters() {
+    return with(Plans.rewrite(plan, node -> node instanceof Filter filter ? filter.child() : node));
+  }
+
+  LogicalPlan plan() {
+    return plan;
+  }
+
+  boolean isLimited() {
+    return limit != Long.MAX_VALUE;
+  }
+
+  Scan with(LogicalPlan other) {
+    return new Scan(spark, other, likeness, limit);
+  }
+
+  Scan atMost(Likeness other) {
+    return new Scan(spark, plan, Comparators.min(likeness, other), limit);
+  }
+
+  Scan limitedTo(long rows) {
+    return new Scan(spark, plan, likeness, Math.min(limit, rows));
+  }
+
+  /** Plans without AQE or a native engine, which would hide the source's own reader. */
+  private Optional<SparkPlan> planPhysically() {
+    return Jobs.measure(
+        spark,
+        "planning a sample",
+        () ->
+            spark
+                .sessionState()
+                .planner()
+                .plan(ColumnPruning.apply(CollapseProject.apply(plan)))
+                .next());
+  }
+
+  private Optional<Source> open() {
+    return physical
+        .get()
+        .flatMap(it -> Jobs.measure(spark, "listing files", () -> Source.of(leaf(it))))
+        .flatMap(it -> it);
+  }
+
+  private static <T extends TreeNode<T>> T leaf(T chain) {
+    return Iterables.getLast(Plans.nodes(chain));
+  }
+}

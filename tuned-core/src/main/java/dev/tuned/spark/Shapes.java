@@ -1,0 +1,57 @@
+package dev.tuned.spark;
+
+import java.util.Arrays;
+import java.util.OptionalDouble;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.StructType;
+
+/** What the shape of a plan or of a schema says about size, with nothing run. */
+public final class Shapes {
+  private Shapes() {}
+
+  /** Returns whether the Dataset is an aggregate with no groups. */
+  public static boolean isOneRow(Dataset<?> dataset) {
+    return belowProjections(Plans.analyzed(dataset)) instanceof Aggregate aggregate
+        && Members.list(aggregate, "groupingExpressions", Object.class).isEmpty();
+  }
+
+  static LogicalPlan belowProjections(LogicalPlan plan) {
+    return plan instanceof Project || plan instanceof SubqueryAlias
+        ? belowProjections(Plans.children(plan).get(0))
+        : plan;
+  }
+
+  /** Returns the size in memory of every row, if no column varies in width. */
+  public static OptionalDouble fixedRowBytes(StructType schema) {
+    return variableColumns(schema) == 0
+        ? OptionalDouble.of(leastRowBytes(schema))
+        : OptionalDouble.empty();
+  }
+
+  /** Returns the size in memory of a row whose strings and collections are all null. */
+  public static double leastRowBytes(StructType schema) {
+    return UnsafeRow.calculateBitSetWidthInBytes(schema.size())
+        + Arrays.stream(schema.fields())
+            .mapToInt(field -> isWideDecimal(field.dataType()) ? 24 : 8)
+            .sum();
+  }
+
+  public static long variableColumns(StructType schema) {
+    return Arrays.stream(schema.fields()).filter(field -> !isFixed(field.dataType())).count();
+  }
+
+  static boolean isFixed(DataType type) {
+    return UnsafeRow.isFixedLength(type) || isWideDecimal(type);
+  }
+
+  private static boolean isWideDecimal(DataType type) {
+    return type instanceof DecimalType && !UnsafeRow.isFixedLength(type);
+  }
+}
