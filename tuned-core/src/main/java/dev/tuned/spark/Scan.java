@@ -2,7 +2,6 @@ package dev.tuned.spark;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Iterables;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -172,6 +171,7 @@ public final class Scan {
   }
 
   private static <T extends TreeNode<T>> T leaf(T chain) {
-    return Iterables.getLast(Plans.nodes(chain));
+    List<T> nodes = Plans.nodes(chain);
+    return nodes.get(nodes.size() - 1);
   }
 }
