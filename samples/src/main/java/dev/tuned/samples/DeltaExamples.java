@@ -1,0 +1,72 @@
+package dev.tuned.samples;
+
+import dev.tuned.delta.OptimizePlan;
+import dev.tuned.delta.OptimizeResult;
+import dev.tuned.delta.TableHealth;
+import dev.tuned.delta.TunedDelta;
+import dev.tuned.delta.TunedTable;
+import dev.tuned.delta.VacuumPlan;
+import dev.tuned.delta.VacuumResult;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.sql.SparkSession;
+
+/** Looks after a small Delta table in a temporary folder. */
+public final class DeltaExamples {
+  private DeltaExamples() {}
+
+  /** Runs each example once. */
+  public static void main(String[] arguments) throws IOException {
+    Path folder = Files.createTempDirectory("orders");
+    try {
+      run(folder.toString());
+    } finally {
+      FileUtils.deleteDirectory(folder.toFile());
+    }
+  }
+
+  private static void run(String path) {
+    // example: delta-session
+    SparkSession spark = TunedDelta.session().appName("orders").getOrCreate();
+    // end example
+    writeOrders(spark, path);
+
+    // example: delta-zorder
+    TunedTable orders = TunedDelta.forPath(spark, path);
+    OptimizeResult result = orders.optimize().zOrderBy("customer_id", "product_id").execute();
+    // end example
+    System.out.println(result);
+
+    writeOrders(spark, path);
+    // example: delta-health
+    TableHealth health = orders.health();
+    System.out.println(health);
+    // end example
+
+    // example: delta-plan
+    OptimizePlan plan = orders.optimize().where("day >= 1").targetFileSize("64MB").plan();
+    plan.partitions().forEach(each -> System.out.println(each.values() + ": " + each.files()));
+    // end example
+
+    // example: delta-vacuum
+    VacuumPlan dryRun = orders.vacuum().retain(Duration.ofDays(30)).plan();
+    VacuumResult vacuumed = orders.vacuum().retain(Duration.ofDays(30)).execute();
+    // end example
+    System.out.println(dryRun + "\n" + vacuumed);
+    spark.stop();
+  }
+
+  private static void writeOrders(SparkSession spark, String path) {
+    spark
+        .range(0, 30_000, 1, 4)
+        .selectExpr("id % 3 AS day", "hash(id) AS customer_id", "id % 101 AS product_id")
+        .write()
+        .format("delta")
+        .mode("append")
+        .partitionBy("day")
+        .save(path);
+  }
+}

@@ -1,0 +1,86 @@
+package dev.tuned.delta;
+
+import dev.tuned.decision.Decisions;
+import java.time.Duration;
+import java.util.ConcurrentModificationException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs a plan batch by batch, and plans afresh when another writer gets in the way. */
+final class OptimizeRun {
+  static final int ATTEMPTS_IN_A_ROW = 4;
+
+  private static final Logger LOG = LoggerFactory.getLogger(OptimizeRun.class);
+
+  private final DeltaInternals start;
+  private final OptimizeRequest request;
+  private final long startedNanos;
+  private final Set<List<@Nullable String>> finished = new HashSet<>();
+  private int rewritten;
+  private int retries;
+  private int conflictsInARow;
+
+  OptimizeRun(DeltaInternals start, OptimizeRequest request, long startedNanos) {
+    this.start = start;
+    this.request = request;
+    this.startedNanos = startedNanos;
+  }
+
+  OptimizeResult run() {
+    Work work = new Planner(start, request).plan(finished);
+    OptimizePlan first = Decisions.announce(work.describe());
+    FileCount before = start.total();
+    while (!completes(work)) {
+      work = new Planner(start.latest(), request).plan(finished);
+      Decisions.announce(work.describe());
+    }
+    DeltaInternals end = first.isEmpty() ? start : start.latest();
+    int skipped = Math.max(0, work.partitionsSelected() - rewritten);
+    return new OptimizeResult(
+        first, before, end.total(), rewritten, skipped, end.version(), retries, elapsed());
+  }
+
+  private boolean completes(Work work) {
+    try {
+      for (int index = 0; index < work.batches().size(); index++) {
+        List<Rewrite> batch = work.batches().get(index);
+        rewritten += work.run(batch);
+        batch.forEach(rewrite -> finished.add(rewrite.partition().values()));
+        conflictsInARow = 0;
+        LOG.info(
+            "optimize: batch {} of {} done after {} s: {} in {} partitions",
+            index + 1,
+            work.batches().size(),
+            elapsed().toSeconds(),
+            Work.files(batch),
+            batch.size());
+      }
+      return true;
+    } catch (ConcurrentModificationException conflict) {
+      giveUpOrRetry(conflict, work.tuned() ? ATTEMPTS_IN_A_ROW : 1);
+      return false;
+    }
+  }
+
+  private void giveUpOrRetry(ConcurrentModificationException conflict, int attempts) {
+    String kind = conflict.getClass().getSimpleName();
+    if (++conflictsInARow >= attempts) {
+      LOG.warn(
+          "optimize: giving up after {} conflicts in a row ({}). Finished batches stay. Run it"
+              + " again when writers are quiet, or leave their partitions out with where.",
+          conflictsInARow,
+          kind);
+      throw conflict;
+    }
+    retries++;
+    LOG.info("optimize: another writer changed the same files ({}), so planning again", kind);
+  }
+
+  private Duration elapsed() {
+    return Duration.ofNanos(System.nanoTime() - startedNanos);
+  }
+}

@@ -1,0 +1,50 @@
+package dev.tuned.delta;
+
+import dev.tuned.Tuned;
+import dev.tuned.session.SessionBuilder;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * The front door to Tuned for Delta Lake.
+ *
+ * <pre>{@code
+ * TunedDelta.forPath(spark, path).optimize().zOrderBy("customer_id").execute();
+ * }</pre>
+ */
+public final class TunedDelta {
+  private TunedDelta() {}
+
+  /**
+   * Returns {@link Tuned#session()} with Delta's extension, catalog and tuning. The extension and
+   * the catalog stay when Tuned is switched off.
+   *
+   * @throws IllegalStateException if Delta is not on the class path, or is built for another Spark
+   */
+  public static SessionBuilder session() {
+    DeltaSetup.checkJar(TunedDelta.class.getClassLoader());
+    return Tuned.session()
+        .require(DeltaSetup.EXTENSIONS_KEY, DeltaSetup.EXTENSION, "Adds Delta's SQL and rules.")
+        .require(DeltaSetup.CATALOG_KEY, DeltaSetup.CATALOG, "Resolves Delta tables.");
+  }
+
+  /**
+   * Returns the Delta table in a folder. A relative path is resolved as Spark resolves it.
+   *
+   * @throws IllegalArgumentException if the path is not the root of a Delta table
+   * @throws IllegalStateException if the session is not set up for Delta
+   */
+  public static TunedTable forPath(SparkSession spark, String path) {
+    return TunedTable.open(spark, session -> Sql.path(session, path));
+  }
+
+  /**
+   * Returns the Delta table of a name, written as in SQL. The name is resolved now, so a later
+   * change of database does not change the table.
+   *
+   * @throws IllegalArgumentException if there is no Delta table of that name
+   * @throws IllegalStateException if the session is not set up for Delta
+   */
+  public static TunedTable forName(SparkSession spark, String name) {
+    return TunedTable.open(spark, session -> Sql.name(DeltaInternals.nameParts(name)));
+  }
+}

@@ -1,0 +1,50 @@
+package dev.tuned.delta;
+
+import dev.tuned.decision.Decision;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * What {@link VacuumBuilder#execute()} would delete.
+ *
+ * @param retention the retention in force: the one asked for, or else the table's
+ * @param files the files to delete
+ * @param emptyFolders how many empty folders go with them
+ * @param examples the paths of up to 100 of the files
+ */
+public record VacuumPlan(
+    Duration retention, FileCount files, long emptyFolders, List<String> examples)
+    implements Decision {
+
+  /** Copies the list. */
+  public VacuumPlan {
+    examples = List.copyOf(examples);
+  }
+
+  /** Returns whether there is nothing to delete. */
+  public boolean isEmpty() {
+    return files.files() + emptyFolders == 0;
+  }
+
+  @Override
+  public String helper() {
+    return "vacuum";
+  }
+
+  @Override
+  public String choice() {
+    return isEmpty() ? "SKIP" : "DELETE " + files;
+  }
+
+  @Override
+  public String reason() {
+    return "%s files and %s empty folders have been out of use for %s"
+        .formatted(files.files(), emptyFolders, Vacuum.inWords(retention));
+  }
+
+  /** Returns the summary, which holds no paths. */
+  @Override
+  public String toString() {
+    return summary();
+  }
+}

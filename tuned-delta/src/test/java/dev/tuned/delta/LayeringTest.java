@@ -1,0 +1,39 @@
+package dev.tuned.delta;
+
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import org.junit.jupiter.api.Test;
+
+class LayeringTest {
+  private static final JavaClasses MAIN =
+      new ClassFileImporter()
+          .importUrl(TunedDelta.class.getProtectionDomain().getCodeSource().getLocation());
+
+  @Test
+  void usesOnlyThePublicApiOfCore() {
+    noClasses()
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("dev.tuned.spark..", "dev.tuned.shaded..", "com.google..")
+        .check(MAIN);
+  }
+
+  @Test
+  void oneClassTouchesDeltasInternalsCatalystAndScala() {
+    noClasses()
+        .that()
+        .doNotBelongToAnyOf(DeltaInternals.class)
+        .should()
+        .dependOnClassesThat(
+            resideInAnyPackage(
+                "scala..",
+                "org.apache.spark.sql.delta..",
+                "org.apache.spark.sql.catalyst..",
+                "org.apache.spark.sql.execution..",
+                "org.apache.spark.sql.internal.."))
+        .check(MAIN);
+  }
+}

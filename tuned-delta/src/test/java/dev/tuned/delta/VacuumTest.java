@@ -1,0 +1,104 @@
+package dev.tuned.delta;
+
+import static dev.tuned.delta.TestTable.SPARK;
+import static dev.tuned.delta.TestTable.rows;
+import static java.time.Duration.ofDays;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.delta.DeltaLog;
+import org.junit.jupiter.api.Test;
+
+class VacuumTest {
+  @Test
+  void keepingThirtyDaysOnASevenDayTableLosesNothingYounger() throws IOException {
+    Dataset<Row> rows = rows(0, 20, "id % 2").selectExpr("id", "concat('a %41:', day) day");
+    TestTable table =
+        TestTable.named("it's 100%")
+            .write(rows.coalesce(1), Map.of("delta.enableDeletionVectors", "true"), "day");
+    Set<Path> written = table.storedFiles();
+    table.sql("DELETE FROM %s WHERE id = 0").sql("DELETE FROM %s");
+    for (Path file : table.storedFiles()) {
+      age(file, 60);
+    }
+    backdateRemovals(table, 1, 20);
+    backdateRemovals(table, 2, 10);
+    Path folder = written.iterator().next().getParent();
+    Path young = age(Files.writeString(folder.resolve("young"), "kept"), 29);
+    Path old = age(Files.writeString(folder.resolve("old 100%"), "goes"), 31);
+    Set<Path> needed = table.storedFiles();
+
+    // Left to the table's retention, Delta would delete all of these.
+    VacuumPlan plain = table.tuned().vacuum().plan();
+    assertThat(needed).containsAll(written).anyMatch(file -> file.toString().endsWith(".bin"));
+    assertThat(plain.retention()).isEqualTo(ofDays(7));
+    assertThat(plain.files().files()).isEqualTo(needed.size() + 2);
+    assertThat(old).exists();
+
+    VacuumResult result = table.tuned().vacuum().retain(ofDays(30)).execute();
+
+    assertThat(result.plan().examples()).containsExactly("file:" + old);
+    assertThat(result.deleted()).isEqualTo(FileCount.of(1, 4));
+    assertThat(old).doesNotExist();
+    assertThat(young).exists();
+    assertThat(table.storedFiles()).isEqualTo(needed);
+  }
+
+  @Test
+  void deletesExpiredFilesAndNoLiveOne() throws IOException {
+    TestTable table = TestTable.orderedDays();
+    for (Path file : table.storedFiles()) {
+      age(file, 60);
+    }
+    backdateRemovals(table, 1, 40);
+    List<String> rows = table.contents();
+
+    VacuumResult result = table.tuned().vacuum().retain(ofDays(30)).execute();
+
+    assertThat(result.deleted().files()).isEqualTo(9);
+    assertThat(table.storedFiles()).isEqualTo(table.liveFiles());
+    assertThat(table.contents()).isEqualTo(rows);
+    assertThat(SPARK.sparkContext().getPersistentRDDs().values().mkString())
+        .doesNotContain("Vacuum.java");
+  }
+
+  @Test
+  void aShorterRetentionIsRefusedEvenWithDeltasCheckOff() {
+    VacuumBuilder vacuum =
+        TestTable.days()
+            .sql(
+                "ALTER TABLE %s SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '21 days')")
+            .tuned(Map.of("spark.databricks.delta.retentionDurationCheck.enabled", "false"))
+            .vacuum();
+
+    assertThatIllegalArgumentException()
+        .isThrownBy(vacuum.retain(ofDays(7))::execute)
+        .withMessageContainingAll("7 days", "21 days", "delta.deletedFileRetentionDuration");
+    assertThatIllegalArgumentException().isThrownBy(() -> vacuum.retain(Duration.ZERO));
+    assertThatIllegalArgumentException().isThrownBy(() -> vacuum.retain(ofDays(-1)));
+  }
+
+  private static Path age(Path file, int days) throws IOException {
+    return Files.setLastModifiedTime(file, FileTime.from(Instant.now().minus(ofDays(days))));
+  }
+
+  private static void backdateRemovals(TestTable table, long version, int days) throws IOException {
+    Path commit = table.commit(version);
+    long then = Instant.now().minus(ofDays(days)).toEpochMilli();
+    Files.writeString(
+        commit, Files.readString(commit).replaceAll("(?<=\"deletionTimestamp\":)\\d+", "" + then));
+    Files.deleteIfExists(commit.resolveSibling("." + commit.getFileName() + ".crc"));
+    DeltaLog.clearCache();
+  }
+}
