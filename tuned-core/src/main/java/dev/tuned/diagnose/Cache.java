@@ -1,0 +1,11 @@
+package dev.tuned.diagnose;
+
+import java.util.Set;
+
+/**
+ * What the rules know of a cache.
+ *
+ * @param checkpoint whether it is a local checkpoint, which also serves to cut a lineage
+ * @param stages the first few stages that read or filled it
+ */
+record Cache(CacheSummary summary, boolean checkpoint, Set<Integer> stages) {}

@@ -1,0 +1,46 @@
+package dev.tuned.diagnose;
+
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Finds the user's line of code in a stack trace. */
+final class CodeLines {
+  private static final Pattern LIBRARY_FRAME =
+      Pattern.compile(
+          "^(?:[^/(]*/+)*(?:javax?\\.|jdk\\.|sun\\.|scala\\.|py4j\\.|io\\.delta\\."
+              + "|org\\.apache\\.(?:spark\\.(?!examples)|comet\\.)|org\\.sparkproject\\."
+              + "|dev\\.tuned\\.(?:shaded\\."
+              + "|(?:(?:cache|decision|delta|diagnose|join|partition|session|size|spark)\\.)?[A-Z]))");
+  private static final Pattern POSITION = Pattern.compile("[^\\s()]+:\\d+(?=\\)?$)");
+  private static final Pattern DELTA_FRAME =
+      Pattern.compile("^(?:[^/(]*/+)*org\\.apache\\.spark\\.sql\\.delta\\.");
+
+  private CodeLines() {}
+
+  /** Returns the line that called into Tuned, such as {@code Orders.java:42}. */
+  static String ofCaller() {
+    return StackWalker.getInstance()
+        .walk(frames -> firstOfUser(frames.map(frame -> frame.toStackTraceElement().toString())));
+  }
+
+  /** Returns the user's line in one of Spark's call sites, or nothing if it has none. */
+  static String in(String callSite) {
+    return firstOfUser(callSite.lines());
+  }
+
+  /** Returns whether Delta made the call from a thread of its own, as it does to compact files. */
+  static boolean isDeltasOwn(String callSite) {
+    return DELTA_FRAME.matcher(callSite).find() && in(callSite).isEmpty();
+  }
+
+  private static String firstOfUser(Stream<String> frames) {
+    return frames
+        .filter(LIBRARY_FRAME.asPredicate().negate())
+        .flatMap(frame -> POSITION.matcher(frame).results())
+        .map(MatchResult::group)
+        .findFirst()
+        .map(Words::shorten)
+        .orElse("");
+  }
+}

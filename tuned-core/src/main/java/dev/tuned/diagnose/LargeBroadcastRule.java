@@ -1,0 +1,60 @@
+package dev.tuned.diagnose;
+
+import dev.tuned.diagnose.Facts.Step;
+import dev.tuned.spark.ClusterState;
+import dev.tuned.spark.Operator;
+import dev.tuned.spark.Operator.Kind;
+import dev.tuned.spark.Operator.Measure;
+import dev.tuned.spark.ScanSource;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A broadcast is large enough to strain the driver and every executor. */
+final class LargeBroadcastRule extends Rule {
+  private static final long LARGE_BYTES = 256 * MEGABYTE;
+
+  LargeBroadcastRule() {
+    super("large-broadcast", Severity.WARNING);
+  }
+
+  /** Returns the size in memory from which a broadcast is large. */
+  static long limit(ClusterState cluster) {
+    return Math.min(LARGE_BYTES, Math.min(cluster.driverHeap(), cluster.executorHeap()) / 4);
+  }
+
+  @Override
+  Stream<Finding> find(Facts facts) {
+    return facts
+        .steps(Kind.BROADCAST)
+        .filter(step -> bytes(step.operator(), facts.ran()) >= limit(facts.cluster()))
+        .map(step -> finding(step, facts));
+  }
+
+  /** Before a run, only an unfiltered scan has a known size. */
+  private static long bytes(Operator broadcast, boolean ran) {
+    if (ran) {
+      return broadcast.measure(Measure.BYTES);
+    }
+    List<Operator> input = broadcast.pipeline().toList();
+    return input.stream().allMatch(step -> step.is(Kind.SCAN, Kind.FILTER))
+        ? input.stream()
+            .flatMap(step -> Stream.ofNullable(step.source()))
+            .filter(source -> source.filterColumns().isEmpty())
+            .mapToLong(ScanSource::bytes)
+            .sum()
+        : -1;
+  }
+
+  private Finding finding(Step step, Facts facts) {
+    return finding(
+        step,
+        step.operator().measure(Measure.MILLIS),
+        Words.format(
+            "A join broadcasts %s%s, which the driver (%s of heap) and every executor must hold.",
+            Words.size(bytes(step.operator(), facts.ran())),
+            facts.ran() ? "" : " of files",
+            Words.size(facts.cluster().driverHeap())),
+        "Remove the broadcast hint or lower spark.sql.autoBroadcastJoinThreshold, or select fewer"
+            + " columns of that side.");
+  }
+}

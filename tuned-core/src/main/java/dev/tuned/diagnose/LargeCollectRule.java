@@ -1,0 +1,40 @@
+package dev.tuned.diagnose;
+
+import dev.tuned.diagnose.Facts.Run;
+import java.util.stream.Stream;
+
+/** An action brought a large result to the driver. */
+final class LargeCollectRule extends Rule {
+  /** Results travel compressed, and are many times larger as Java objects. */
+  private static final long LARGE_BYTES = 16 * MEGABYTE;
+
+  /** Each result also carries its task's metrics. */
+  private static final long OVERHEAD_PER_TASK = 16 << 10;
+
+  LargeCollectRule() {
+    super("large-collect", Severity.WARNING);
+  }
+
+  @Override
+  Stream<Finding> find(Facts facts) {
+    return facts
+        .runs()
+        .filter(run -> !run.stage().broadcast() && rowBytes(run.stage()) >= LARGE_BYTES)
+        .map(this::finding);
+  }
+
+  private static long rowBytes(Stage stage) {
+    return stage.traffic().result() - OVERHEAD_PER_TASK * stage.tasks();
+  }
+
+  private Finding finding(Run run) {
+    Stage stage = run.stage();
+    return finding(
+        run,
+        stage.millis() / 2,
+        Words.format(
+            "Stage %d sent %s to the driver, which is several times that as objects.",
+            stage.id(), Words.size(stage.traffic().result())),
+        "Aggregate or limit before collecting, or write the rows with Tuned.write(dataset).");
+  }
+}

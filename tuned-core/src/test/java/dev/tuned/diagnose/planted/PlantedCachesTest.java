@@ -1,0 +1,121 @@
+package dev.tuned.diagnose.planted;
+
+import static dev.tuned.diagnose.planted.Jobs.cleared;
+import static dev.tuned.diagnose.planted.Jobs.drawn;
+import static dev.tuned.diagnose.planted.Jobs.report;
+import static dev.tuned.diagnose.planted.Jobs.run;
+import static dev.tuned.diagnose.planted.Jobs.slowly;
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.max;
+import static org.apache.spark.sql.functions.sum;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tuned.diagnose.CacheSummary;
+import dev.tuned.diagnose.Diagnosis;
+import dev.tuned.diagnose.Finding;
+import dev.tuned.diagnose.Report;
+import dev.tuned.testing.TestSpark;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+
+class PlantedCachesTest {
+  private final SparkSession spark = TestSpark.session();
+  private final Dataset<Row> hashes = spark.range(0, 20_000, 1, 2).selectExpr("xxhash64(id) as h");
+
+  @Test
+  void recomputedByConsumersThatFilterDifferently() {
+    Dataset<Row> shared = spark.range(0, 100_000, 1, 2).select(slowly(col("id")).as("id"));
+    Runnable consumers =
+        () -> {
+          shared.where("id % 2 = 0").agg(sum("id")).collectAsList();
+          shared.where("id % 3 = 0").agg(max("id")).collectAsList();
+        };
+
+    Finding finding = drawn("recomputed", spark, consumers);
+
+    assertThat(finding.evidence()).contains("Dataset", "2 actions");
+    assertThat(finding.remedy()).contains("Tuned.cacheIfReused");
+    Report after =
+        report(
+            spark,
+            () -> {
+              shared.cache();
+              consumers.run();
+              shared.unpersist(true);
+            });
+    assertThat(after.findings()).extracting(Finding::rule).isSubsetOf("udf");
+    assertThat(after.caches()).singleElement().extracting(CacheSummary::reads).isEqualTo(2L);
+  }
+
+  @Test
+  void recomputedRdd() {
+    JavaRDD<Long> shared = spark.range(0, 100_000, 1, 2).javaRDD().map(Jobs::slowly);
+    Runnable consumers =
+        () -> {
+          shared.count();
+          shared.reduce(Long::sum);
+        };
+
+    assertThat(drawn("recomputed", spark, consumers).evidence()).contains("RDD (PlantedCachesTest");
+    Report after =
+        report(
+            spark,
+            () -> {
+              shared.cache();
+              consumers.run();
+              shared.unpersist(true);
+            });
+    assertThat(after.findings()).isEmpty();
+  }
+
+  @Test
+  void unusedCache() {
+    Finding finding =
+        drawn(
+            "cache-unused",
+            spark,
+            () -> {
+              run(hashes.cache());
+              hashes.unpersist(true);
+            });
+
+    assertThat(finding.evidence()).contains("DataFrame", "not read again");
+    cleared("cache-unused", spark, () -> run(hashes));
+  }
+
+  @Test
+  void cacheReadTwiceByOneQueryIsUsed() {
+    cleared(
+        "cache-unused",
+        spark,
+        () -> {
+          hashes.cache();
+          run(hashes.where("h > 0").union(hashes.where("h < 0")));
+          hashes.unpersist(true);
+        });
+  }
+
+  @Test
+  void leakUntilReleasedAndOnlyInTheScopeThatStoredIt() {
+    Dataset<Row> secret = hashes.where("cast(h as string) <> 'classified'");
+    try (Diagnosis diagnosis = Diagnosis.open(spark)) {
+      run(secret.cache());
+      run(secret);
+
+      Report leaking = diagnosis.report();
+      Report later = report(spark, () -> run(secret));
+      secret.unpersist();
+
+      assertThat(leaking.findings()).extracting(Finding::rule).containsExactly("cache-leak");
+      assertThat(leaking.toJson()).doesNotContain("classified");
+      assertThat(later.findings()).isEmpty();
+      assertThat(later.caches()).singleElement().matches(cache -> !cache.storedInScope());
+      assertThat(diagnosis.report().findings()).isEmpty();
+    } finally {
+      secret.unpersist(true);
+    }
+  }
+}
