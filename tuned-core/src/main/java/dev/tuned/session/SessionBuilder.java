@@ -34,6 +34,7 @@ public final class SessionBuilder {
   private final Settings code = new Settings();
   private final List<Setting> required = new ArrayList<>();
   private final List<Setting> suggested = new ArrayList<>();
+  private final List<Setting> suggestedLocally = new ArrayList<>();
   private @Nullable ExecutorSizes nodes;
   private boolean sizesExecutors;
   private boolean hive;
@@ -161,6 +162,12 @@ public final class SessionBuilder {
     return this;
   }
 
+  /** Like {@link #template}, for a setting that suits a local master but not a cluster. */
+  public SessionBuilder templateOnOneMachine(String key, String value, String reason) {
+    suggestedLocally.add(Setting.template(key, value, reason));
+    return this;
+  }
+
   /** Like {@link #template}, for a setting that the job needs even with Tuned switched off. */
   public SessionBuilder require(String key, String value, String reason) {
     required.add(Setting.template(key, value, reason));
@@ -252,8 +259,12 @@ public final class SessionBuilder {
       NativeEngine.settings(Resources.of(settings)).forEach(settings::add);
     }
     if (enabled) {
+      Resources resources = Resources.of(settings);
       suggested.forEach(settings::add);
-      Template.settings(settings, Resources.of(settings)).forEach(settings::add);
+      if (resources.local()) {
+        suggestedLocally.forEach(settings::add);
+      }
+      Template.settings(settings, resources).forEach(settings::add);
     }
   }
 

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -13,9 +14,11 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
@@ -50,9 +53,27 @@ public final class Lineage {
     }
     List<Scan> scans = new ArrayList<>();
     for (LogicalPlan child : children) {
-      scans(child).forEach(scan -> scans.add(through(plan, child, scan)));
+      for (Scan scan : scans(child)) {
+        scans.add(through(plan, child, shuffles(plan) ? scan.shuffled() : scan));
+      }
     }
     return scans;
+  }
+
+  private boolean shuffles(LogicalPlan operator) {
+    if (operator instanceof Join join) {
+      return Stream.of(join.hint().leftHint(), join.hint().rightHint())
+              .noneMatch(
+                  hint -> hint.isDefined() && hint.get().strategy().contains(BROADCAST$.MODULE$))
+          && !Shapes.isBroadcastBySpark(spark, join.left())
+          && !Shapes.isBroadcastBySpark(spark, join.right());
+    }
+    return (operator instanceof Sort sort && sort.global())
+        || (operator instanceof RepartitionOperation repartition && repartition.shuffle())
+        || operator instanceof RebalancePartitions
+        || operator instanceof Aggregate
+        || operator instanceof Window
+        || operator instanceof GlobalLimit;
   }
 
   private static Scan through(LogicalPlan operator, LogicalPlan child, Scan scan) {

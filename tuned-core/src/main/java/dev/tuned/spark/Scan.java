@@ -11,6 +11,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.optimizer.CollapseProject;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
@@ -34,14 +35,17 @@ public final class Scan {
   private final LogicalPlan plan;
   private final Likeness likeness;
   private final long limit;
+  private final boolean shuffled;
   private final Supplier<Optional<SparkPlan>> physical = Suppliers.memoize(this::planPhysically);
   private final Supplier<Optional<Source>> source = Suppliers.memoize(this::open);
 
   Scan(SparkSession spark, LogicalPlan leaf) {
-    this(spark, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE);
+    this(spark, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE, false);
   }
 
-  private Scan(SparkSession spark, LogicalPlan plan, Likeness likeness, long limit) {
+  private Scan(
+      SparkSession spark, LogicalPlan plan, Likeness likeness, long limit, boolean shuffled) {
+    this.shuffled = shuffled;
     this.spark = spark;
     this.plan = plan;
     this.likeness = likeness;
@@ -55,6 +59,11 @@ public final class Scan {
   /** Returns the most rows that a {@code limit} lets through. */
   public long limit() {
     return limit;
+  }
+
+  /** Returns whether the Dataset's plan is likely to shuffle these rows. */
+  public boolean isShuffled() {
+    return shuffled;
   }
 
   /** Returns those of the Dataset's columns that come from this source. */
@@ -77,6 +86,11 @@ public final class Scan {
                 nodes.stream()
                     .allMatch(it -> it instanceof ProjectExec || Plans.children(it).isEmpty()))
         .isPresent();
+  }
+
+  /** Returns whether the scan can give more rows than its source has. */
+  public boolean multipliesRows() {
+    return Plans.nodes(plan).stream().anyMatch(node -> node instanceof Generate);
   }
 
   /** Returns the rows of the pruned source, from footers or statistics. It runs no job. */
@@ -139,15 +153,19 @@ public final class Scan {
   }
 
   Scan with(LogicalPlan other) {
-    return new Scan(spark, other, likeness, limit);
+    return new Scan(spark, other, likeness, limit, shuffled);
   }
 
   Scan atMost(Likeness other) {
-    return new Scan(spark, plan, Comparators.min(likeness, other), limit);
+    return new Scan(spark, plan, Comparators.min(likeness, other), limit, shuffled);
   }
 
   Scan limitedTo(long rows) {
-    return new Scan(spark, plan, likeness, Math.min(limit, rows));
+    return new Scan(spark, plan, likeness, Math.min(limit, rows), shuffled);
+  }
+
+  Scan shuffled() {
+    return new Scan(spark, plan, likeness, limit, true);
   }
 
   /** Plans without AQE or a native engine, which would hide the source's own reader. */

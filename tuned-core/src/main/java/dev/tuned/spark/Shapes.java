@@ -3,6 +3,7 @@ package dev.tuned.spark;
 import java.util.Arrays;
 import java.util.OptionalDouble;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -20,6 +21,11 @@ public final class Shapes {
   public static boolean isOneRow(Dataset<?> dataset) {
     return belowProjections(Plans.analyzed(dataset)) instanceof Aggregate aggregate
         && Members.list(aggregate, "groupingExpressions", Object.class).isEmpty();
+  }
+
+  static boolean isBroadcastBySpark(SparkSession spark, LogicalPlan optimized) {
+    long threshold = spark.sessionState().conf().autoBroadcastJoinThreshold();
+    return optimized.stats().sizeInBytes().doubleValue() <= threshold;
   }
 
   static LogicalPlan belowProjections(LogicalPlan plan) {
@@ -41,6 +47,11 @@ public final class Shapes {
         + Arrays.stream(schema.fields())
             .mapToInt(field -> isWideDecimal(field.dataType()) ? 24 : 8)
             .sum();
+  }
+
+  /** Returns a guess at the size of a row in memory, for when a sample is not worth its job. */
+  public static double guessedRowBytes(StructType schema) {
+    return leastRowBytes(schema) + 24 * variableColumns(schema);
   }
 
   public static long variableColumns(StructType schema) {
