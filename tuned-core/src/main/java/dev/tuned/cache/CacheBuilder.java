@@ -1,0 +1,102 @@
+package dev.tuned.cache;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkNotNull;
+
+import dev.tuned.decision.Obstacles;
+import dev.tuned.spark.SharedPlan;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.storage.StorageLevel;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The options of a {@link CacheScope}. With neither consumers nor a count of uses, the scope
+ * watches: one use stores nothing, and from the second it stores if that pays.
+ */
+public final class CacheBuilder {
+  private static final Logger LOG = LoggerFactory.getLogger(CacheBuilder.class);
+
+  private final Dataset<?> shared;
+  private final List<Dataset<?>> consumers = new ArrayList<>();
+  private int uses;
+  private StorageLevel level = StorageLevel.MEMORY_AND_DISK();
+
+  private CacheBuilder(Dataset<?> shared) {
+    this.shared = shared;
+  }
+
+  /** Starts the options for a Dataset that several queries may read. */
+  public static CacheBuilder of(Dataset<?> shared) {
+    return new CacheBuilder(checkNotNull(shared, "The shared Dataset is null. Pass a Dataset."));
+  }
+
+  /**
+   * Adds Datasets that are built on the shared one, and will each be run once. Only the columns and
+   * rows that they need are stored, until the last has finished. Name one twice to run it twice.
+   */
+  public CacheBuilder consumers(Dataset<?>... datasets) {
+    for (Dataset<?> consumer : datasets) {
+      checkNotNull(consumer, "Consumer %s is null. Pass a Dataset.", consumers.size() + 1);
+      consumers.add(consumer);
+    }
+    return this;
+  }
+
+  /**
+   * Declares how many actions and writes will read the shared Dataset. It is released after that
+   * many. Unless consumers are named too, each is taken to need every column and row.
+   *
+   * @throws IllegalArgumentException if the count is not positive
+   */
+  public CacheBuilder uses(int count) {
+    checkArgument(count > 0, "The number of uses is %s. Give one or more.", count);
+    uses = count;
+    return this;
+  }
+
+  /**
+   * Sets where stored rows are kept. The default is memory, spilling to disk.
+   *
+   * @throws IllegalArgumentException if the level stores nothing
+   */
+  public CacheBuilder storageLevel(StorageLevel storageLevel) {
+    checkArgument(
+        checkNotNull(storageLevel, "The storage level is null. Pass a StorageLevel.").isValid(),
+        "The storage level %s stores nothing. Give one with memory or disk.",
+        storageLevel);
+    level = storageLevel;
+    return this;
+  }
+
+  /**
+   * Decides from the plans and opens the scope. Rows are stored by the first query to read them.
+   */
+  public CacheScope open() {
+    Optional<String> obstacle = Obstacles.in(shared);
+    if (obstacle.isPresent()) {
+      return CacheScope.idle(obstacle.get());
+    }
+    try {
+      return openOn(SharedPlan.of(shared));
+    } catch (Exception | LinkageError e) {
+      LOG.warn("cacheIfReused could not read the plan, and stores nothing.", e);
+      return CacheScope.idle("reading the plan failed with " + e.getClass().getSimpleName());
+    }
+  }
+
+  private CacheScope openOn(SharedPlan plan) {
+    Appraiser appraiser = new Appraiser(plan, level);
+    if (plan.isCached() && !OpenPlans.stores(plan)) {
+      return CacheScope.idle("the caller has cached it already");
+    }
+    Claim claim =
+        consumers.isEmpty() && uses == 0
+            ? new WatchingClaim(appraiser)
+            : new DeclaredClaim(appraiser, consumers, uses);
+    return CacheScope.of(claim);
+  }
+}

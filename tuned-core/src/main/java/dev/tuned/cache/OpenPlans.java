@@ -1,0 +1,73 @@
+package dev.tuned.cache;
+
+import dev.tuned.decision.Obstacles;
+import dev.tuned.spark.CacheExtension;
+import dev.tuned.spark.PlannedQuery;
+import dev.tuned.spark.SharedPlan;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The plans that have an open scope in this JVM. Equal plans are one, whoever opened them. */
+final class OpenPlans implements CacheExtension.Server {
+  /** Largest first, so that a plan is served before any that it is built on. */
+  private static volatile List<OpenPlan> plans = List.of();
+
+  private OpenPlans() {}
+
+  /** Returns whether an open scope has put the plan in Spark's own cache. */
+  static boolean stores(SharedPlan plan) {
+    return plans.stream().anyMatch(open -> open.plan().sameAs(plan) && open.usesSparkCache());
+  }
+
+  static OpenPlan join(Claim claim) {
+    while (true) {
+      OpenPlan plan = findOrAdd(claim.appraiser);
+      if (plan.join(claim)) {
+        return plan;
+      }
+      remove(plan); // Its last scope has just closed, on another thread.
+    }
+  }
+
+  static void leave(OpenPlan plan, Claim claim) {
+    if (plan.leave(claim)) {
+      remove(plan);
+    }
+  }
+
+  @Override
+  public boolean concerns(PlannedQuery query) {
+    return plans.stream().anyMatch(open -> open.plan().occursIn(query))
+        && Obstacles.in(query.session()).isEmpty();
+  }
+
+  @Override
+  public PlannedQuery serve(PlannedQuery query) {
+    PlannedQuery served = query;
+    for (OpenPlan plan : plans) {
+      served = plan.serve(served);
+    }
+    return served;
+  }
+
+  private static synchronized OpenPlan findOrAdd(Appraiser appraiser) {
+    Optional<OpenPlan> equal = plans.stream().filter(open -> open.suits(appraiser)).findFirst();
+    if (equal.isPresent()) {
+      return equal.get();
+    }
+    OpenPlan added = new OpenPlan(appraiser);
+    publish(Stream.concat(plans.stream(), Stream.of(added)));
+    return added;
+  }
+
+  private static synchronized void remove(OpenPlan plan) {
+    publish(plans.stream().filter(open -> open != plan));
+  }
+
+  private static void publish(Stream<OpenPlan> open) {
+    plans = open.sorted(Comparator.comparingInt(OpenPlan::operators).reversed()).toList();
+    CacheExtension.serveWith(plans.isEmpty() ? null : new OpenPlans());
+  }
+}

@@ -1,0 +1,82 @@
+package dev.tuned.spark;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.DeserializeToObject;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.QueryExecution;
+
+/** A query's plan in the form in which Spark compares plans: analyzed and normalized. */
+public final class PlannedQuery {
+  private final SparkSession spark;
+  private final LogicalPlan plan;
+
+  PlannedQuery(SparkSession spark, LogicalPlan plan) {
+    this.spark = spark;
+    this.plan = plan;
+  }
+
+  /** Returns the Dataset's plan. The Dataset itself stays unplanned. */
+  public static PlannedQuery of(Dataset<?> dataset) {
+    LogicalPlan plan = dataset.queryExecution().commandExecuted();
+    return of(Plans.dataset(dataset.sparkSession(), plan).queryExecution());
+  }
+
+  static PlannedQuery of(QueryExecution execution) {
+    SparkSession spark = (SparkSession) Members.call(execution, "sparkSession");
+    return new PlannedQuery(spark, QueryMark.removeFrom(execution.normalized()));
+  }
+
+  /** Returns whether the Dataset has fixed the plan that its {@code collect} will run. */
+  public static boolean isFixed(Dataset<?> dataset) {
+    return dataset.queryExecution().tracker().phases().contains("optimization");
+  }
+
+  /** Returns the session that runs the query. */
+  public SparkSession session() {
+    return spark;
+  }
+
+  /** Returns whether this is a Dataset being turned into an RDD, which no SQL execution covers. */
+  public boolean becomesRdd() {
+    return plan instanceof DeserializeToObject;
+  }
+
+  /**
+   * Returns the positions of the parts that this query is made of. A part within another does not
+   * count, and of equal parts the first does.
+   */
+  public List<Integer> outermostOf(List<SharedPlan> parts) {
+    List<Integer> found = new ArrayList<>();
+    collectOutermost(plan, parts, found);
+    return found.stream().distinct().toList();
+  }
+
+  LogicalPlan plan() {
+    return plan;
+  }
+
+  /** Returns the node's inputs, and the plans in its subqueries or in its command. */
+  static List<LogicalPlan> below(LogicalPlan node) {
+    List<LogicalPlan> below = new ArrayList<>(Plans.children(node));
+    for (Object inner : Members.list(node, "innerChildren", Object.class)) {
+      if (inner instanceof LogicalPlan innerPlan) {
+        below.add(innerPlan);
+      }
+    }
+    return below;
+  }
+
+  private static void collectOutermost(
+      LogicalPlan node, List<SharedPlan> parts, List<Integer> found) {
+    Optional<SharedPlan> match = parts.stream().filter(part -> part.is(node)).findFirst();
+    if (match.isPresent()) {
+      found.add(parts.indexOf(match.get()));
+    } else {
+      below(node).forEach(child -> collectOutermost(child, parts, found));
+    }
+  }
+}
