@@ -7,7 +7,6 @@ import dev.tuned.decision.Obstacles;
 import dev.tuned.spark.ClusterState;
 import dev.tuned.spark.JobFeed;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
@@ -142,15 +141,7 @@ public final class Diagnosis implements AutoCloseable {
       }
       Facts facts = recorder.facts(cluster, now);
       gaps.addAll(recorder.gaps());
-      List<StageSummary> stages =
-          facts.actions().stream()
-              .flatMap(action -> action.stages().stream())
-              .map(Stage::summary)
-              .sorted(Comparator.comparing(StageSummary::start).thenComparing(StageSummary::id))
-              .toList();
-      List<CacheSummary> caches = facts.caches().stream().map(Cache::summary).toList();
-      return new Report(
-          Rules.apply(facts), facts.totals(), stages, facts.executors(), caches, decisions(), gaps);
+      return Report.of(facts, decisions(), gaps);
     }
 
     private List<DecisionSummary> decisions() {

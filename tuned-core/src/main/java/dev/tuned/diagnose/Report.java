@@ -6,6 +6,7 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 
@@ -48,7 +49,7 @@ public record Report(
   public static Report check(Dataset<?> dataset) {
     return Obstacles.in(dataset)
         .map(Report::unavailable)
-        .orElseGet(() -> withoutRun(Rules.apply(Facts.planned(dataset)), List.of()));
+        .orElseGet(() -> of(Facts.planned(dataset), List.of(), List.of()));
   }
 
   /**
@@ -60,12 +61,21 @@ public record Report(
     return ReportJson.read(json);
   }
 
-  static Report unavailable(String reason) {
-    return withoutRun(List.of(), List.of("Nothing was examined, because " + reason + "."));
+  static Report of(Facts facts, List<DecisionSummary> decisions, List<String> gaps) {
+    List<StageSummary> stages =
+        facts.actions().stream()
+            .flatMap(action -> action.stages().stream())
+            .map(Stage::summary)
+            .sorted(Comparator.comparing(StageSummary::start).thenComparing(StageSummary::id))
+            .toList();
+    List<CacheSummary> caches = facts.caches().stream().map(Cache::summary).toList();
+    return new Report(
+        Rules.apply(facts), facts.totals(), stages, facts.executors(), caches, decisions, gaps);
   }
 
-  private static Report withoutRun(List<Finding> findings, List<String> gaps) {
-    return new Report(findings, Totals.NONE, List.of(), List.of(), List.of(), List.of(), gaps);
+  static Report unavailable(String reason) {
+    List<String> gaps = List.of("Nothing was examined, because " + reason + ".");
+    return new Report(List.of(), Totals.NONE, List.of(), List.of(), List.of(), List.of(), gaps);
   }
 
   /** Returns the findings of one rule. */

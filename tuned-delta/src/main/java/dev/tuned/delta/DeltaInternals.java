@@ -1,5 +1,7 @@
 package dev.tuned.delta;
 
+import static org.apache.spark.sql.functions.col;
+
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -229,7 +231,7 @@ final class DeltaInternals {
 
   /** Returns the log's add action for each live file. */
   Dataset<Row> files() {
-    return snapshot.allFiles().toDF();
+    return snapshot.stateDF().where(col("add").isNotNull()).select("add.*");
   }
 
   FileCount total() {

@@ -14,7 +14,6 @@ import java.util.Set;
  * first, and throw {@link IllegalArgumentException} with the remedy.
  */
 public final class OptimizeBuilder {
-  private static final DataSize SMALLEST_TARGET = DataSize.ofBytes(1024);
 
   private final TunedTable table;
   private final List<String> predicates = new ArrayList<>();
@@ -69,11 +68,7 @@ public final class OptimizeBuilder {
 
   /** As {@link #targetFileSize(String)}. */
   public OptimizeBuilder targetFileSize(DataSize size) {
-    if (SMALLEST_TARGET.exceeds(size)) {
-      throw new IllegalArgumentException(
-          "A target file size of " + size + " is too small. Give one with a unit, such as 128MB.");
-    }
-    fileSize = Optional.of(size);
+    fileSize = Optional.of(size.asTarget());
     return this;
   }
 

@@ -12,6 +12,7 @@ import org.apache.spark.sql.SparkSession;
 final class Settings {
   static final String MAX_FILE_SIZE = "spark.databricks.delta.optimize.maxFileSize";
   static final String BATCH_SIZE = "spark.databricks.delta.optimize.batchSize";
+  static final String SNAPSHOT_PARTITIONS = "spark.databricks.delta.snapshotPartitions";
 
   private Settings() {}
 

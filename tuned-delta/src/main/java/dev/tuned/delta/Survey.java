@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * partition reaches the driver.
  */
 final class Survey {
-  private static final String SNAPSHOT_PARTITIONS = "spark.databricks.delta.snapshotPartitions";
   private static final int DELTAS_SNAPSHOT_PARTITIONS = 50;
   private static final long LOG_BYTES_FOR_A_TASK = 4 << 20;
 
@@ -56,8 +55,8 @@ final class Survey {
   /** Makes Delta rebuild the table's state in that many tasks, unless the caller has chosen. */
   static void sizeSnapshots(DeltaInternals table) {
     RuntimeConfig settings = table.session().conf();
-    if (Settings.chosen(table.session(), SNAPSHOT_PARTITIONS).isEmpty()) {
-      settings.set(SNAPSHOT_PARTITIONS, tasksForLog(table));
+    if (Settings.chosen(table.session(), Settings.SNAPSHOT_PARTITIONS).isEmpty()) {
+      settings.set(Settings.SNAPSHOT_PARTITIONS, tasksForLog(table));
     }
   }
 
@@ -69,11 +68,14 @@ final class Survey {
   /** Returns every partition, in the order of its values as text. */
   List<Partition> partitions(long smallFileBytes) {
     int tasks = tasksForLog(table);
+    // The query is short and its shape is known, so planning and compiling would be most of it.
     Map<String, String> settings =
         Map.of(
             "spark.sql.shuffle.partitions",
             Integer.toString(tasks),
             "spark.sql.adaptive.enabled",
+            "false",
+            "spark.sql.codegen.wholeStage",
             "false");
     List<Row> rows =
         Settings.with(

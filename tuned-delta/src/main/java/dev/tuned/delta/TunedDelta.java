@@ -24,7 +24,11 @@ public final class TunedDelta {
     DeltaSetup.checkJar(TunedDelta.class.getClassLoader());
     return Tuned.session()
         .require(DeltaSetup.EXTENSIONS_KEY, DeltaSetup.EXTENSION, "Adds Delta's SQL and rules.")
-        .require(DeltaSetup.CATALOG_KEY, DeltaSetup.CATALOG, "Resolves Delta tables.");
+        .require(DeltaSetup.CATALOG_KEY, DeltaSetup.CATALOG, "Resolves Delta tables.")
+        .templateOnOneMachine(
+            Settings.SNAPSHOT_PARTITIONS,
+            Integer.toString(Math.min(50, Runtime.getRuntime().availableProcessors())),
+            "One a core: Delta's 50 tasks for each new version of a table only queue up.");
   }
 
   /**

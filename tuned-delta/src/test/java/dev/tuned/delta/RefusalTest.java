@@ -62,7 +62,7 @@ class RefusalTest {
 
     assertRefused(builder::zOrderBy, "no columns");
     assertRefused(() -> builder.where(" "), "empty condition");
-    assertRefused(() -> builder.targetFileSize("128"), "with a unit");
+    assertRefused(() -> builder.targetFileSize("128"), "Give it a unit");
     assertRefused(() -> builder.targetFileSize("big"), "Not a size");
   }
 

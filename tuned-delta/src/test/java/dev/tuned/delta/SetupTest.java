@@ -33,6 +33,15 @@ class SetupTest {
   }
 
   @Test
+  void snapshotsAreTunedOnlyOnOneMachine() {
+    SparkConf local = TunedDelta.session().master("local[2]").applyTo(new SparkConf(false));
+    SparkConf cluster = TunedDelta.session().master("yarn").applyTo(new SparkConf(false));
+
+    assertThat(local.contains(Settings.SNAPSHOT_PARTITIONS)).isTrue();
+    assertThat(cluster.contains(Settings.SNAPSHOT_PARTITIONS)).isFalse();
+  }
+
+  @Test
   void noDeltaJar() throws IOException, ReflectiveOperationException {
     List<URL> jars = new ArrayList<>();
     for (String jar : System.getProperty("java.class.path").split(File.pathSeparator, -1)) {

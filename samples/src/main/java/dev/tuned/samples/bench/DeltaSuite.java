@@ -28,7 +28,7 @@ final class DeltaSuite implements Suite {
   private static final int LATE_DAY = 17;
 
   private static final String UNORDERED = "unordered";
-  private static final String ORDERED = "ordered";
+  private static final String UNCHANGED = "unchanged";
   private static final String CHANGED = "changed";
 
   @Override
@@ -40,40 +40,40 @@ final class DeltaSuite implements Suite {
   public void generate(SparkSession spark, Path data, double scale) {
     long rows = Math.round(ROWS * scale);
     append(orders(spark, 0, rows, "id % " + DAYS), data.resolve(UNORDERED));
-    copy(data.resolve(UNORDERED), data.resolve(ORDERED));
-    tuned(spark, data.resolve(ORDERED));
-    copy(data.resolve(ORDERED), data.resolve(CHANGED));
+    copy(data.resolve(UNORDERED), data.resolve(CHANGED));
+    tuned(spark, data.resolve(CHANGED));
     append(orders(spark, rows, rows + rows / DAYS / 20, "" + LATE_DAY), data.resolve(CHANGED));
+    copy(data.resolve(CHANGED), data.resolve(UNCHANGED));
+    tuned(spark, data.resolve(UNCHANGED));
   }
 
+  /**
+   * The changed and the unchanged table hold the same rows. Delta rewrites all of either, so its
+   * run on the unchanged one is the baseline for both.
+   */
   @Override
   public List<Case> cases(Path data, Path scratch, double scale) {
     Start unordered = new Start(data.resolve(UNORDERED), scratch.resolve("table"), true);
-    Start ordered = new Start(data.resolve(ORDERED), scratch.resolve("table"), false);
+    Start unchanged = new Start(data.resolve(UNCHANGED), scratch.resolve("table"), false);
     Start changed = new Start(data.resolve(CHANGED), scratch.resolve("table"), false);
     return List.of(
-        new Case("nothing changed", List.of(ordered.delta(), ordered.tuned())),
         new Case(
-            "one of 30 changed",
+            "first run",
             List.of(
-                changed.delta(),
-                changed.arm(
-                    "hand-written WHERE",
-                    (spark, table) -> optimize(spark, table, "WHERE day = " + LATE_DAY)),
-                changed.tuned())),
-        new Case("first run", List.of(unordered.delta(), unordered.tuned())));
+                unordered.arm("Delta's OPTIMIZE", DeltaSuite::whole),
+                unordered.arm("Tuned", DeltaSuite::tuned))),
+        new Case(
+            "later run",
+            List.of(
+                unchanged.arm("Delta's OPTIMIZE", DeltaSuite::whole),
+                changed.arm("one day changed: WHERE", DeltaSuite::lateDay),
+                changed.arm("one day changed: WHERE, fewer log tasks", DeltaSuite::lateDayTuned),
+                changed.arm("one day changed: Tuned", DeltaSuite::tuned),
+                unchanged.arm("nothing changed: Tuned", DeltaSuite::tuned))));
   }
 
-  /** The table that the arms of a case start from, and where each puts its copy. */
+  /** The table that an arm starts from, and where it puts its copy. */
   private record Start(Path original, Path table, boolean queried) {
-    Arm delta() {
-      return arm("Delta's OPTIMIZE", (spark, path) -> optimize(spark, path, ""));
-    }
-
-    Arm tuned() {
-      return arm("Tuned", DeltaSuite::tuned);
-    }
-
     Arm arm(String name, BiConsumer<SparkSession, Path> work) {
       return new Arm(
           name,
@@ -142,6 +142,21 @@ final class DeltaSuite implements Suite {
         .optimize()
         .zOrderBy("customer_id", "product_id")
         .execute();
+  }
+
+  private static void whole(SparkSession spark, Path table) {
+    optimize(spark, table, "");
+  }
+
+  private static void lateDay(SparkSession spark, Path table) {
+    optimize(spark, table, "WHERE day = " + LATE_DAY);
+  }
+
+  private static void lateDayTuned(SparkSession spark, Path table) {
+    String tasks = "spark.databricks.delta.snapshotPartitions";
+    spark.conf().set(tasks, spark.sparkContext().defaultParallelism());
+    lateDay(spark, table);
+    spark.conf().unset(tasks);
   }
 
   private static void optimize(SparkSession spark, Path table, String where) {

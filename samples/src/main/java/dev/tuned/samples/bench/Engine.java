@@ -1,6 +1,7 @@
 package dev.tuned.samples.bench;
 
 import dev.tuned.Tuned;
+import dev.tuned.delta.TunedDelta;
 import dev.tuned.session.SessionBuilder;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
@@ -51,7 +52,7 @@ enum Engine {
   }
 
   private static SessionBuilder tuned(boolean delta) {
-    return Tuned.session().config(deltaSettings(delta)).strict();
+    return (delta ? TunedDelta.session() : Tuned.session()).strict();
   }
 
   private static SparkSession.Builder plain(boolean delta) {
