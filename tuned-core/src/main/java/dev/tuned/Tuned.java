@@ -1,13 +1,22 @@
 package dev.tuned;
 
+import dev.tuned.cache.CacheBuilder;
+import dev.tuned.cache.CacheScope;
+import dev.tuned.cache.Checkpoint;
+import dev.tuned.diagnose.Diagnosis;
+import dev.tuned.diagnose.Report;
+import dev.tuned.diagnose.Skew;
 import dev.tuned.join.AggregateBuilder;
 import dev.tuned.join.JoinBuilder;
+import dev.tuned.partition.RepartitionBuilder;
+import dev.tuned.partition.SizedWriter;
 import dev.tuned.session.SessionBuilder;
 import dev.tuned.size.SizeEstimate;
 import dev.tuned.size.SizeEstimator;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 
 /**
  * The front door. Every helper returns plain Spark's rows, and becomes the plain Spark call under
@@ -59,9 +68,58 @@ public final class Tuned {
     return SizeEstimator.estimate(dataset);
   }
 
-  // Partitions and files
+  /**
+   * Brings partitions to about 128 MB in memory, with no idle core, by the cheapest means. Rows
+   * with equal values in the columns end up together. It may run small sampling jobs.
+   */
+  public static <T> Dataset<T> smartRepartition(Dataset<T> dataset, String... byColumns) {
+    return repartition(dataset).by(byColumns).plan().dataset();
+  }
 
-  // Caching
+  /** Returns the builder behind {@code smartRepartition}, whose plan also gives the decision. */
+  public static <T> RepartitionBuilder<T> repartition(Dataset<T> dataset) {
+    return RepartitionBuilder.of(dataset);
+  }
 
-  // Diagnostics
+  /**
+   * Returns a writer whose files come out at about 128 MB on disk.
+   *
+   * @throws IllegalArgumentException if the Dataset is a stream
+   */
+  public static SizedWriter write(Dataset<?> dataset) {
+    return SizedWriter.of(dataset);
+  }
+
+  /**
+   * Opens a scope that stores what the consumers need of the shared Dataset, if that beats
+   * computing it again. With no consumers, it watches for a second use.
+   */
+  public static CacheScope cacheIfReused(Dataset<?> shared, Dataset<?>... consumers) {
+    return cache(shared).consumers(consumers).open();
+  }
+
+  /** Returns the builder behind {@code cacheIfReused}. */
+  public static CacheBuilder cache(Dataset<?> shared) {
+    return CacheBuilder.of(shared);
+  }
+
+  /** Writes a snapshot under the directory at once. Closing the scope removes its files. */
+  public static <T> Checkpoint<T> checkpoint(Dataset<T> dataset, String directory) {
+    return Checkpoint.of(dataset, directory);
+  }
+
+  /** Measures the skew of the keys, or with none of the partitions. It reads every row. */
+  public static Skew skew(Dataset<?> dataset, String... keys) {
+    return Skew.of(dataset, keys);
+  }
+
+  /** Reports what the plan and the settings show to be slow. It runs nothing. */
+  public static Report check(Dataset<?> dataset) {
+    return Report.check(dataset);
+  }
+
+  /** Opens a scope that records this thread's jobs, and reports why they were slow. */
+  public static Diagnosis diagnose(SparkSession spark) {
+    return Diagnosis.open(spark);
+  }
 }

@@ -19,7 +19,7 @@ final class LargeBroadcastRule extends Rule {
 
   /** Returns the size in memory from which a broadcast is large. */
   static long limit(ClusterState cluster) {
-    return Math.min(LARGE_BYTES, Math.min(cluster.driverHeap(), cluster.executorHeap()) / 4);
+    return Math.min(LARGE_BYTES, Math.min(cluster.driverHeap(), cluster.executorHeap()) / 8);
   }
 
   @Override

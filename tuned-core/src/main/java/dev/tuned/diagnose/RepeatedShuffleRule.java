@@ -73,7 +73,7 @@ final class RepeatedShuffleRule extends Rule {
             "%d queries shuffled %s by %s, %s in all.",
             queries(shuffles), target.name, Words.names(target.keys), Words.size(bytes)),
         Words.format(
-            "Store it bucketed, with Tuned.write(dataset).bucketBy(buckets, %s).saveAsTable(name),"
+            "Store it bucketed, with Tuned.write(dataset).bucketBy(%s).saveAsTable(name),"
                 + " and read that table.",
             Words.quoted(target.keys)));
   }

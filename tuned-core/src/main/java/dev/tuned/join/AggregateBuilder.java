@@ -1,7 +1,6 @@
 package dev.tuned.join;
 
 import static com.google.common.base.Preconditions.checkState;
-import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.pmod;
 import static org.apache.spark.sql.functions.when;
@@ -16,7 +15,6 @@ import dev.tuned.size.Salts;
 import dev.tuned.spark.Columns;
 import dev.tuned.spark.Keys;
 import dev.tuned.spark.Sessions;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -99,11 +97,7 @@ public final class AggregateBuilder {
         dataset
             .groupBy(Columns.concat(keys, List.of(salt.as("tuned_salt"))))
             .agg(partial.get(0), partial.subList(1, partial.size()).toArray(Column[]::new));
-    Column[] groups =
-        Arrays.stream(parts.columns())
-            .limit(keys.size())
-            .map(name -> col(Columns.quoted(name)))
-            .toArray(Column[]::new);
+    Column[] groups = Columns.literally(List.of(parts.columns()).subList(0, keys.size()));
     return parts.groupBy(groups).agg(aggregate, more);
   }
 

@@ -47,7 +47,7 @@ record DirectedPlanner(JoinFacts facts, Scales scales, Side hot, Set<Long> keys,
   }
 
   private static double topRows(JoinFacts facts, Side side) {
-    double top = facts.on(side).keys().frequent().values().stream().findFirst().orElse(0.0);
+    double top = facts.on(side).keys().topRows();
     return Math.max(top, facts.keptNulls(side));
   }
 

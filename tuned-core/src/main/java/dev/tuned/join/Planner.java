@@ -250,7 +250,7 @@ final class Planner {
   /** Returns the core time lost while the others wait for the task with the side's hottest key. */
   private double stragglerCost(Side side) {
     SideProfile hot = facts.on(side);
-    double top = hot.keys().frequent().values().stream().findFirst().orElse(0.0);
+    double top = hot.keys().topRows();
     double bytes = Math.max(top, facts.keptNulls(side)) * hot.rowBytes();
     boolean aqeSplits =
         bytes > facts.aqeSplitsAbove()
@@ -276,7 +276,7 @@ final class Planner {
 
   private String whyNothingPays() {
     Side side = largerFirst().findFirst().orElseThrow();
-    double top = facts.on(side).keys().frequent().values().stream().findFirst().orElse(0.0);
+    double top = facts.on(side).keys().topRows();
     double rows = Math.max(top, facts.keptNulls(side));
     if (rows < facts.on(side).rows() / 100) {
       return "no key has even 1% of the rows";

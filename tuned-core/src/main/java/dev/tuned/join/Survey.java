@@ -73,7 +73,7 @@ final class Survey implements Scales {
   JoinFacts facts(Search search) {
     var conf = spark.sessionState().conf();
     boolean aqeSplits =
-        conf.adaptiveExecutionEnabled()
+        Sessions.isAdaptive(spark)
             && Boolean.parseBoolean(spark.conf().get("spark.sql.adaptive.skewJoin.enabled"));
     String threshold =
         spark.conf().get("spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes");

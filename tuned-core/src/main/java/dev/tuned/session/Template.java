@@ -5,6 +5,7 @@ import static dev.tuned.session.Setting.template;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import dev.tuned.size.Memory;
+import dev.tuned.spark.CacheExtension;
 import dev.tuned.spark.HashJoins;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,6 +33,11 @@ final class Template {
     settings.addAll(kryo());
     settings.addAll(shuffles(resources));
     settings.addAll(joins(given, resources.memory()));
+    settings.add(
+        template(
+            "spark.sql.extensions",
+            CacheExtension.class.getName(),
+            "Lets cacheIfReused serve queries, even from a fat jar that lost its service files."));
     return settings;
   }
 

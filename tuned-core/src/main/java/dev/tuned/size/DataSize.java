@@ -72,6 +72,16 @@ public record DataSize(long bytes) implements Comparable<DataSize>, Serializable
     return new DataSize(bytes.longValueExact());
   }
 
+  /**
+   * Returns this size, if it can be meant as that of a file or a partition.
+   *
+   * @throws IllegalArgumentException if it is under 1 KB, as when the unit was left out
+   */
+  public DataSize asTarget() {
+    checkArgument(bytes >= 1024, "A target of %s is too small. Give it a unit, as in 128MB.", this);
+    return this;
+  }
+
   /** Returns the whole megabytes, rounded down. */
   public long megabytes() {
     return bytes >> 20;

@@ -75,6 +75,11 @@ public record KeyCounts(double rows, double nullRows, Map<Long, Double> frequent
     return frequent.getOrDefault(key, 1.0);
   }
 
+  /** Returns the rows of the most frequent key. */
+  public double topRows() {
+    return frequent.values().stream().findFirst().orElse(0.0);
+  }
+
   private static final class Tally {
     private record Count(int hits, double rows) {
       Count plus(Count other) {

@@ -1,15 +1,15 @@
 package dev.tuned.size;
 
-import com.google.common.collect.Comparators;
-import com.google.common.math.LongMath;
 import dev.tuned.decision.Obstacles;
 import dev.tuned.size.SizeEstimate.Source;
 import dev.tuned.spark.Budget;
 import dev.tuned.spark.Lineage;
+import dev.tuned.spark.Partitions;
 import dev.tuned.spark.Sample;
 import dev.tuned.spark.Scan;
 import dev.tuned.spark.Scan.Likeness;
 import dev.tuned.spark.Shapes;
+import dev.tuned.spark.Storage;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -19,7 +19,7 @@ import org.apache.spark.sql.types.StructType;
 
 /**
  * Estimates sizes from the cheapest evidence that can be trusted. It never runs a shuffle, the
- * user's functions or a database query, so joins and grouped aggregates are unknown.
+ * user's functions or a database query, so grouped aggregates and large joins are unknown.
  */
 public final class SizeEstimator {
   private static final Budget WIDTH = Budget.ofHeads(4, 1 << 14, 0);
@@ -33,41 +33,46 @@ public final class SizeEstimator {
 
   /** Returns the estimate. It may run up to four small jobs for each source. */
   public static SizeEstimate estimate(Dataset<?> dataset) {
-    if (Obstacles.in(dataset).isPresent()) {
-      return SizeEstimate.UNKNOWN;
-    }
-    if (Shapes.isOneRow(dataset)) {
-      return of(1, Shapes.fixedRowBytes(dataset.schema()), Source.PLAN);
-    }
-    return estimate(Lineage.of(dataset), dataset.schema());
+    return distribution(dataset).estimate();
   }
 
-  private static SizeEstimate estimate(List<Scan> scans, StructType schema) {
+  /** Returns the estimate, and how the rows lie over the partitions. */
+  public static Distribution distribution(Dataset<?> dataset) {
+    if (Obstacles.in(dataset).isPresent()) {
+      return Distribution.UNKNOWN;
+    }
+    if (Shapes.isOneRow(dataset)) {
+      return new Distribution(
+          of(1, Shapes.fixedRowBytes(dataset.schema()), Source.PLAN), List.of(1.0), false);
+    }
+    List<Scan> scans = Lineage.of(dataset);
     if (scans.isEmpty()
         || scans.size() > MOST_SOURCES
         || !scans.stream().allMatch(scan -> scan.likeness() == Likeness.SAME_ROWS)
         || (scans.size() > 1 && scans.stream().anyMatch(scan -> scan.limit() < Long.MAX_VALUE))) {
-      return SizeEstimate.UNKNOWN;
+      return Distribution.UNKNOWN;
     }
-    return scans.stream()
-        .map(scan -> estimate(scan, schema))
-        .reduce(SizeEstimator::sum)
-        .orElseThrow();
+    Distribution all =
+        scans.stream()
+            .map(scan -> distribution(scan, dataset.schema()))
+            .reduce(Distribution::plus)
+            .orElseThrow();
+    return Partitions.repartitionedTo(dataset).map(all::evenlyOver).orElse(all);
   }
 
-  private static SizeEstimate estimate(Scan scan, StructType schema) {
+  private static Distribution distribution(Scan scan, StructType schema) {
     OptionalDouble counted = scan.keepsEveryRow() ? scan.sourceRows() : OptionalDouble.empty();
     OptionalDouble fixedWidth = Shapes.fixedRowBytes(schema);
     if (counted.isPresent()) {
       OptionalDouble width =
           fixedWidth.isPresent() ? fixedWidth : width(scan.sample(WIDTH), scan, schema);
-      return of(Math.min(counted.getAsDouble(), (double) scan.limit()), width, sourceOfCount(scan));
+      return spread(scan, counted.getAsDouble(), width, sourceOfCount(scan), true);
     }
     Optional<Sample> first =
         (fixedWidth.isPresent() ? scan.withoutColumns() : scan).sample(FIRST_LOOK);
     double rows = first.map(sample -> rows(scan, sample)).orElse(Double.NaN);
     if (Double.isNaN(rows)) {
-      return SizeEstimate.UNKNOWN;
+      return Distribution.UNKNOWN;
     }
     OptionalDouble width =
         fixedWidth.isPresent()
@@ -76,7 +81,23 @@ public final class SizeEstimator {
                 first.filter(it -> it.hits() > 0).or(() -> scan.withoutFilters().sample(WIDTH)),
                 scan,
                 schema);
-    return of(Math.min(rows, (double) scan.limit()), width, Source.SAMPLE);
+    double passed = rows / scan.sourceRows().orElse(Double.NaN);
+    boolean even =
+        scan.keepsEveryRow() || isEven(first.orElseThrow()) || Math.abs(passed - 1) < 0.1;
+    return spread(scan, rows, width, Source.SAMPLE, even);
+  }
+
+  /** Rows lie as they do in the source if nothing moves them, and each partition loses alike. */
+  private static Distribution spread(
+      Scan scan, double unlimited, OptionalDouble width, Source source, boolean even) {
+    double rows = Math.min(unlimited, (double) scan.limit());
+    List<Double> shares = scan.isShuffled() ? List.of() : scan.partitionShares();
+    return new Distribution(
+        of(rows, width, source),
+        even || shares.size() == 1
+            ? shares.stream().map(share -> share * rows).toList()
+            : List.of(),
+        scan.keepsEveryRow() && scan.storage().filter(it -> it != Storage.ROW_FILES).isPresent());
   }
 
   /** The first rows of a slice mislead where a filter follows the order of the data, or is rare. */
@@ -133,15 +154,5 @@ public final class SizeEstimator {
         OptionalLong.of(Math.round(rows)),
         width.stream().mapToObj(bytes -> DataSize.ofBytes(Math.round(rows * bytes))).findFirst(),
         source);
-  }
-
-  private static SizeEstimate sum(SizeEstimate one, SizeEstimate other) {
-    if (one.rows().isEmpty() || other.rows().isEmpty()) {
-      return SizeEstimate.UNKNOWN;
-    }
-    return new SizeEstimate(
-        OptionalLong.of(LongMath.saturatedAdd(one.rows().getAsLong(), other.rows().getAsLong())),
-        one.size().flatMap(size -> other.size().map(size::plus)),
-        Comparators.max(one.source(), other.source()));
   }
 }

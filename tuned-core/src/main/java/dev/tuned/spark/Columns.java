@@ -52,8 +52,38 @@ public final class Columns {
         }
       }
     }
+    throw noSuchColumn(dataset, name);
+  }
+
+  /**
+   * Returns the Dataset's own spellings of top-level columns, given in any letter case that Spark
+   * takes, with or without backticks.
+   *
+   * @throws IllegalArgumentException if there is no such column, or more than one
+   */
+  public static List<String> topLevel(Dataset<?> dataset, String... names) {
+    boolean exact =
+        Boolean.parseBoolean(dataset.sparkSession().conf().get("spark.sql.caseSensitive", "false"));
+    List<String> columns = List.of(dataset.columns());
+    return Stream.of(names)
+        .map(
+            name ->
+                Stream.of(name, name.strip(), name.replaceAll("^`(.*)`$", "$1").replace("``", "`"))
+                    .map(
+                        spelling ->
+                            columns.stream()
+                                .filter(exact ? spelling::equals : spelling::equalsIgnoreCase)
+                                .toList())
+                    .filter(matches -> matches.size() == 1)
+                    .findFirst()
+                    .orElseThrow(() -> noSuchColumn(dataset, name))
+                    .get(0))
+        .toList();
+  }
+
+  private static IllegalArgumentException noSuchColumn(Dataset<?> dataset, String name) {
     List<String> names = List.of(dataset.columns());
-    throw new IllegalArgumentException(
+    return new IllegalArgumentException(
         "There is no column '%s', or more than one. Choose from %s%s."
             .formatted(
                 name,
@@ -65,7 +95,12 @@ public final class Columns {
     return names.stream().map(name -> named(dataset, name)).toList();
   }
 
-  public static String quoted(String name) {
+  /** Returns the columns with exactly these names, whatever characters they hold. */
+  public static Column[] literally(List<String> names) {
+    return names.stream().map(name -> functions.col(quoted(name))).toArray(Column[]::new);
+  }
+
+  private static String quoted(String name) {
     return "`" + name.replace("`", "``") + "`";
   }
 }

@@ -1,13 +1,14 @@
 package dev.tuned.spark;
 
+import com.google.common.collect.Lists;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -37,32 +38,40 @@ public final class EquiJoin {
 
   /** Returns nothing unless the condition is deterministic and holds an equality of the sides. */
   public static Optional<EquiJoin> of(Dataset<Row> plain) {
-    if (Shapes.belowProjections(Plans.analyzed(plain)) instanceof Join join
-        && join.condition().isDefined()
-        && join.condition().get().deterministic()
-        && !Expressions.any(join.condition().get(), PlanExpression.class::isInstance)) {
-      return Optional.of(new EquiJoin(plain, join)).filter(it -> !it.leftKey.isEmpty());
-    }
-    return Optional.empty();
+    return Shapes.belowProjections(Plans.analyzed(plain)) instanceof Join join && hasKey(join)
+        ? Optional.of(new EquiJoin(plain, join))
+        : Optional.empty();
+  }
+
+  static boolean hasKey(Join join) {
+    return Scala.optional(join.condition())
+        .filter(Expression::deterministic)
+        .filter(condition -> !Expressions.any(condition, PlanExpression.class::isInstance))
+        .stream()
+        .flatMap(condition -> Expressions.conjuncts(condition).stream())
+        .anyMatch(conjunct -> !keysOf(conjunct, join).isEmpty());
   }
 
   private void classify(Expression conjunct) {
-    if (conjunct instanceof EqualTo || conjunct instanceof EqualNullSafe) {
-      BinaryComparison equality = (BinaryComparison) conjunct;
-      boolean nullSafe = conjunct instanceof EqualNullSafe;
-      if (addKey(equality.left(), equality.right(), nullSafe)
-          || addKey(equality.right(), equality.left(), nullSafe)) {
-        return;
-      }
+    List<Expression> keys = keysOf(conjunct, join);
+    if (keys.isEmpty()) {
+      otherConditions = true;
+    } else {
+      leftKey.add(new Keys.Part(keys.get(0), conjunct instanceof EqualNullSafe));
+      rightKey.add(new Keys.Part(keys.get(1), conjunct instanceof EqualNullSafe));
     }
-    otherConditions = true;
   }
 
-  private boolean addKey(Expression left, Expression right, boolean nullSafe) {
-    return isFrom(left, join.left())
-        && isFrom(right, join.right())
-        && leftKey.add(new Keys.Part(left, nullSafe))
-        && rightKey.add(new Keys.Part(right, nullSafe));
+  /** Returns the left and the right key of an equality between the sides, or else nothing. */
+  private static List<Expression> keysOf(Expression conjunct, Join join) {
+    if (!(conjunct instanceof EqualTo || conjunct instanceof EqualNullSafe)) {
+      return List.of();
+    }
+    List<Expression> operands = Plans.children(conjunct);
+    return Stream.of(operands, Lists.reverse(operands))
+        .filter(keys -> isFrom(keys.get(0), join.left()) && isFrom(keys.get(1), join.right()))
+        .findFirst()
+        .orElse(List.of());
   }
 
   private static boolean isFrom(Expression key, LogicalPlan side) {
@@ -94,16 +103,13 @@ public final class EquiJoin {
     return otherConditions;
   }
 
-  /** Returns the plain join's Dataset over another plan, which gives the join's own columns. */
+  /**
+   * Returns the plain join's Dataset over another plan, which gives the join's own columns. The
+   * projections above the join stay, and with them the hidden columns of a USING join.
+   */
   public Dataset<Row> replacedBy(Dataset<Row> equivalent) {
     return Plans.dataset(
-        plain.sparkSession(), replace(Plans.analyzed(plain), Plans.analyzed(equivalent)));
-  }
-
-  /** The projections above the join stay, and with them the hidden columns of a USING join. */
-  private static LogicalPlan replace(LogicalPlan node, LogicalPlan equivalent) {
-    return node instanceof Join
-        ? equivalent
-        : node.mapChildren(child -> replace(child, equivalent));
+        plain.sparkSession(),
+        Shapes.replaceBelowProjections(Plans.analyzed(plain), Plans.analyzed(equivalent)));
   }
 }

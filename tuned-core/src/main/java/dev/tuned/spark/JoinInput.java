@@ -5,8 +5,6 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
@@ -38,7 +36,7 @@ public final class JoinInput {
 
   /** Returns whether the caller has asked for a join strategy on this side. */
   public boolean isHinted() {
-    return belowRowByRow(Plans.analyzed(rows)) instanceof ResolvedHint;
+    return Shapes.belowRowByRow(Plans.analyzed(rows)) instanceof ResolvedHint;
   }
 
   public boolean isBroadcastBySpark() {
@@ -51,7 +49,7 @@ public final class JoinInput {
 
   /** Returns whether this side is a table bucketed by the key, which Spark need not shuffle. */
   public boolean isBucketed() {
-    return belowRowByRow(Plans.analyzed(rows)) instanceof LogicalRelation table
+    return Shapes.belowRowByRow(Plans.analyzed(rows)) instanceof LogicalRelation table
         && table.relation() instanceof HadoopFsRelation files
         && files.bucketSpec().isDefined()
         && keys.expressions().stream()
@@ -62,13 +60,8 @@ public final class JoinInput {
 
   /** Returns whether this side is an aggregate by the key, and so has one row for each. */
   public boolean isGroupedByKey() {
-    return belowRowByRow(Plans.analyzed(rows)) instanceof Aggregate aggregate
+    return Shapes.belowRowByRow(Plans.analyzed(rows)) instanceof Aggregate aggregate
         && Members.list(aggregate, "groupingExpressions", Expression.class).stream()
             .allMatch(group -> keys.expressions().stream().anyMatch(group::semanticEquals));
-  }
-
-  private static LogicalPlan belowRowByRow(LogicalPlan plan) {
-    LogicalPlan below = Shapes.belowProjections(plan);
-    return below instanceof Filter filter ? belowRowByRow(filter.child()) : below;
   }
 }

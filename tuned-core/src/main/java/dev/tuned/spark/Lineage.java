@@ -3,12 +3,14 @@ package dev.tuned.spark;
 import dev.tuned.spark.Scan.Likeness;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -29,8 +31,8 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
 
 /**
- * Traces a Dataset back to its sources. Each becomes a {@link Scan}: the source with those filters
- * and columns of the plan that need no shuffle, no other source and none of the user's code.
+ * Traces a Dataset back to its sources. Each becomes a {@link Scan}: the source with those filters,
+ * columns and look-ups in small tables that need no shuffle and none of the user's code.
  */
 public final class Lineage {
   private final SparkSession spark;
@@ -51,10 +53,20 @@ public final class Lineage {
     if (children.isEmpty()) {
       return List.of(new Scan(spark, plan));
     }
+    Optional<LookupJoin> lookup = LookupJoin.of(spark, plan);
     List<Scan> scans = new ArrayList<>();
-    for (LogicalPlan child : children) {
-      for (Scan scan : scans(child)) {
-        scans.add(through(plan, child, shuffles(plan) ? scan.shuffled() : scan));
+
+    List<List<Scan>> below = children.stream().map(this::scans).toList();
+    if (lookup.isPresent()) {
+      LookupJoin join = lookup.get();
+      List<Scan> streamed = below.get(join.tableOnTheRight() ? 0 : 1);
+      if (streamed.stream().allMatch(scan -> scan.hasAllOf(join.streamed()) && !scan.isLimited())) {
+        return streamed.stream().map(scan -> scan.with(join.over(scan.plan()))).toList();
+      }
+    }
+    for (int index = 0; index < children.size(); index++) {
+      for (Scan scan : below.get(index)) {
+        scans.add(through(plan, children.get(index), shuffles(plan) ? scan.shuffled() : scan));
       }
     }
     return scans;
@@ -69,7 +81,7 @@ public final class Lineage {
           && !Shapes.isBroadcastBySpark(spark, join.right());
     }
     return (operator instanceof Sort sort && sort.global())
-        || (operator instanceof RepartitionOperation repartition && repartition.shuffle())
+        || operator instanceof RepartitionOperation
         || operator instanceof RebalancePartitions
         || operator instanceof Aggregate
         || operator instanceof Window
@@ -83,12 +95,13 @@ public final class Lineage {
     if (operator instanceof Filter filter) {
       Scan filtered = scan;
       for (Expression condition : Expressions.conjuncts(filter.condition())) {
-        filtered = rowByRow(filtered, new Filter(condition, filtered.plan()));
+        if (!(condition instanceof DynamicPruning)) {
+          filtered = rowByRow(filtered, new Filter(condition, filtered.plan()));
+        }
       }
       return filtered;
     }
-    if (operator instanceof Generate generate
-        && Expressions.outputs(scan.plan()).containsAll(Expressions.outputs(child))) {
+    if (operator instanceof Generate generate && scan.hasAllOf(child)) {
       return rowByRow(scan, generate.mapChildren(old -> scan.plan()));
     }
     if (operator instanceof org.apache.spark.sql.catalyst.plans.logical.Sample) {

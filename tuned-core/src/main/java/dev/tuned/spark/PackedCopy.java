@@ -22,7 +22,6 @@ import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.storage.StorageLevel;
-import org.apache.spark.util.LongAccumulator;
 import scala.Option;
 
 /**
@@ -33,10 +32,10 @@ import scala.Option;
 public final class PackedCopy extends StoredCopy {
   private final SparkContext context;
   private final List<Integer> columns;
-  private final LongAccumulator bytes;
+  private final PackedSerializer serializer;
   private final InMemoryRelation relation;
   private final SourceWatch sources;
-  private final Set<Integer> rddIds = ConcurrentHashMap.newKeySet();
+  private final Set<RDD<?>> rdds = ConcurrentHashMap.newKeySet();
   private volatile boolean released;
 
   /** What a copy tells its owner, on the thread that runs the query. */
@@ -54,14 +53,21 @@ public final class PackedCopy extends StoredCopy {
     super(shared, demands);
     context = shared.session().sparkContext();
     columns = Demand.columnsOf(demands);
-    bytes = context.longAccumulator();
+    serializer =
+        new PackedSerializer(
+            context,
+            () -> {
+              if (isCurrent()) {
+                observer.filling();
+              }
+            },
+            () -> mayRead(observer));
     NarrowedPlan narrowed = new NarrowedPlan(shared, demands);
     QueryExecution filling = Plans.dataset(shared.session(), narrowed.logical()).queryExecution();
     relation =
         Members.create(
             InMemoryRelation.class,
-            new PackedSerializer(
-                bytes, () -> ifCurrent(observer::filling), () -> ifCurrent(observer::reading)),
+            serializer,
             level,
             narrowed.withLateFilters(filling.executedPlan()),
             Option.apply(name),
@@ -89,7 +95,7 @@ public final class PackedCopy extends StoredCopy {
 
   @Override
   public long bytes() {
-    return bytes.sum();
+    return serializer.bytes();
   }
 
   @Override
@@ -102,19 +108,30 @@ public final class PackedCopy extends StoredCopy {
     // Clearing the relation instead would let an old plan store its rows again, for good.
     for (RDD<?> rdd : Scala.map(context.getPersistentRDDs(), Integer.class, RDD.class).values()) {
       if (rdd.name() != null && rdd.name().endsWith(name)) {
-        rddIds.add(rdd.id());
-        rdd.unpersist(false);
+        rdds.add(rdd);
       }
     }
-    rddIds.forEach(id -> context.unpersistRDD(id, blocking));
+    for (RDD<?> rdd : rdds) {
+      // AQE fills a cache with a job that reads nothing, and relies on storing to count the rows.
+      // With storing turned off before that, it would take the relation to be empty.
+      if (serializer.isComplete()) {
+        rdd.unpersist(false);
+      }
+      context.unpersistRDD(rdd.id(), blocking);
+    }
   }
 
-  private void ifCurrent(Runnable tell) {
-    if (released || isStale()) {
+  private boolean isCurrent() {
+    return !released && !isStale();
+  }
+
+  private boolean mayRead(Observer observer) {
+    if (!isCurrent()) {
       release(false);
-    } else {
-      tell.run();
+      return false;
     }
+    observer.reading();
+    return true;
   }
 
   /** Returns a plan with the node's own columns and hints, which reads the copy. */

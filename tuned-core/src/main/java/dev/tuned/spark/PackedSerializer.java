@@ -1,11 +1,15 @@
 package dev.tuned.spark;
 
+import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.apache.spark.Partition;
+import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
@@ -24,6 +28,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.LongAccumulator;
+import org.jspecify.annotations.Nullable;
 import scala.Function2;
 import scala.collection.Seq;
 
@@ -37,13 +42,27 @@ final class PackedSerializer implements CachedBatchSerializer {
   private static final long serialVersionUID = 1;
 
   private final LongAccumulator bytes;
+  private final LongAccumulator packedPartitions;
   private final transient Runnable beforeFilling;
-  private final transient Runnable beforeReading;
+  private final transient BooleanSupplier beforeReading;
+  private transient volatile @Nullable RDD<CachedBatch> unstored;
+  private transient volatile int partitions = Integer.MAX_VALUE;
 
-  PackedSerializer(LongAccumulator bytes, Runnable beforeFilling, Runnable beforeReading) {
-    this.bytes = bytes;
+  /** The second hook returns false once stored blocks must be neither read nor added. */
+  PackedSerializer(SparkContext context, Runnable beforeFilling, BooleanSupplier beforeReading) {
+    this.bytes = context.longAccumulator();
+    this.packedPartitions = context.longAccumulator();
     this.beforeFilling = beforeFilling;
     this.beforeReading = beforeReading;
+  }
+
+  long bytes() {
+    return bytes.sum();
+  }
+
+  /** Returns whether every partition has been packed, so that Spark has counted all the rows. */
+  boolean isComplete() {
+    return packedPartitions.sum() >= partitions;
   }
 
   @Override
@@ -53,7 +72,14 @@ final class PackedSerializer implements CachedBatchSerializer {
     for (Attribute column : Scala.list(columns, Attribute.class)) {
       schema = schema.add(column.name(), column.dataType(), column.nullable());
     }
-    return new Announced<>(pack(rows.toJavaRDD(), schema, bytes).rdd(), beforeFilling);
+    RDD<CachedBatch> packed = pack(rows.toJavaRDD(), schema, bytes, packedPartitions).rdd();
+    unstored = packed;
+    return new Announced<>(
+        packed,
+        () -> {
+          partitions = packed.getNumPartitions();
+          beforeFilling.run();
+        });
   }
 
   public RDD<CachedBatch> convertInternalRowToCachedBatch(
@@ -67,14 +93,15 @@ final class PackedSerializer implements CachedBatchSerializer {
   @Override
   public RDD<InternalRow> convertCachedBatchToInternalRow(
       RDD<CachedBatch> batches, Seq<Attribute> stored, Seq<Attribute> selected, SQLConf settings) {
-    beforeReading.run();
+    RDD<CachedBatch> source =
+        beforeReading.getAsBoolean() ? batches : Objects.requireNonNull(unstored);
     List<ExprId> ids = Scala.list(stored, Attribute.class).stream().map(Attribute::exprId).toList();
     BoundReference[] wanted =
         Scala.list(selected, Attribute.class).stream()
             .map(it -> new BoundReference(ids.indexOf(it.exprId()), it.dataType(), true))
             .toArray(BoundReference[]::new);
     int width = ids.size();
-    return batches.toJavaRDD().mapPartitions(blocks -> unpack(blocks, width, wanted)).rdd();
+    return source.toJavaRDD().mapPartitions(blocks -> unpack(blocks, width, wanted)).rdd();
   }
 
   public RDD<InternalRow> convertCachedBatchToInternalRow(
@@ -132,9 +159,24 @@ final class PackedSerializer implements CachedBatchSerializer {
   }
 
   private static JavaRDD<CachedBatch> pack(
-      JavaRDD<InternalRow> input, StructType schema, LongAccumulator bytes) {
+      JavaRDD<InternalRow> input,
+      StructType schema,
+      LongAccumulator bytes,
+      LongAccumulator finished) {
     return input.mapPartitions(
-        rows -> Iterators.transform(PackedRows.pack(rows, schema), block -> batch(block, bytes)));
+        rows ->
+            new AbstractIterator<CachedBatch>() {
+              private final Iterator<byte[]> blocks = PackedRows.pack(rows, schema);
+
+              @Override
+              protected @Nullable CachedBatch computeNext() {
+                if (blocks.hasNext()) {
+                  return batch(blocks.next(), bytes);
+                }
+                finished.add(1);
+                return endOfData();
+              }
+            });
   }
 
   private static CachedBatch batch(byte[] block, LongAccumulator bytes) {

@@ -6,8 +6,6 @@ import java.util.List;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
-import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Deduplicate;
@@ -130,7 +128,7 @@ final class PlanCosts {
   }
 
   private PlanCost join(Join join, ColumnNeeds needs, PlanCost left, PlanCost right) {
-    if (!hasEqualKeys(join)) {
+    if (!EquiJoin.hasKey(join)) {
       double pairs = left.rows() * right.rows();
       boolean keepsAll = join.condition().isEmpty();
       return left.plus(right)
@@ -145,12 +143,6 @@ final class PlanCosts {
     boolean filters = Set.of("LEFT SEMI", "LEFT ANTI").contains(join.joinType().sql());
     return both.plus(0, "a join")
         .withRows(filters ? left.rows() / 2 : Math.max(left.rows(), right.rows()));
-  }
-
-  private static boolean hasEqualKeys(Join join) {
-    return Scala.optional(join.condition()).stream()
-        .flatMap(condition -> RowFilter.conjuncts(condition).stream())
-        .anyMatch(it -> it instanceof EqualTo || it instanceof EqualNullSafe);
   }
 
   private PlanCost shuffle(PlanCost input) {

@@ -21,8 +21,7 @@ public final class PlannedQuery {
 
   /** Returns the Dataset's plan. The Dataset itself stays unplanned. */
   public static PlannedQuery of(Dataset<?> dataset) {
-    LogicalPlan plan = dataset.queryExecution().commandExecuted();
-    return of(Plans.dataset(dataset.sparkSession(), plan).queryExecution());
+    return of(Plans.dataset(dataset.sparkSession(), Plans.analyzed(dataset)).queryExecution());
   }
 
   static PlannedQuery of(QueryExecution execution) {

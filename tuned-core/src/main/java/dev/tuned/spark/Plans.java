@@ -42,8 +42,9 @@ final class Plans {
             : Members.call(Members.object(COLUMNS), "column", expression));
   }
 
+  /** A command, such as an INSERT, stands as its result, so that no new Dataset runs it again. */
   static LogicalPlan analyzed(Dataset<?> dataset) {
-    return dataset.queryExecution().analyzed();
+    return dataset.queryExecution().commandExecuted();
   }
 
   /**

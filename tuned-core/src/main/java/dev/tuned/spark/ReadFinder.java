@@ -52,7 +52,9 @@ final class ReadFinder {
   }
 
   private LogicalPlan visitQuery(LogicalPlan query) {
-    return visit(query, new Above(ColumnNeeds.allOf(query), List.of(), false, false, 1));
+    // On Spark 3.5, isEmpty selects no columns and takes one row without a limit in its plan.
+    boolean glance = query instanceof Project && Plans.output(query).isEmpty();
+    return visit(query, new Above(ColumnNeeds.allOf(query), List.of(), glance, false, 1));
   }
 
   private LogicalPlan visit(LogicalPlan node, Above above) {
@@ -111,7 +113,7 @@ final class ReadFinder {
     if (letsConditionsThrough(node, index)) {
       conditions.addAll(above.conditions());
       if (node instanceof Filter filter) {
-        conditions.addAll(RowFilter.conjuncts(filter.condition()));
+        conditions.addAll(Expressions.conjuncts(filter.condition()));
       }
     }
     boolean limited = takesFewRows(node) || (above.limited() && worksRowByRow(node));
@@ -153,7 +155,7 @@ final class ReadFinder {
         && Set.of("INNER", "FULL OUTER").contains(join.joinType().sql())
         && join.left().sameResult(join.right())
         && join.condition().isDefined()
-        && RowFilter.conjuncts(join.condition().get()).stream()
+        && Expressions.conjuncts(join.condition().get()).stream()
             .allMatch(condition -> pairsOneColumn(condition, join))
         && !PlanCosts.isBroadcast(shared.session(), join.left(), needs.partsOf(join.right()))
         && !PlanCosts.isBroadcast(shared.session(), join.right(), needs.partsOf(join.right()));

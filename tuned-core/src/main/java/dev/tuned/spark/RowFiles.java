@@ -18,7 +18,7 @@ public final class RowFiles {
 
   /** Computes the Dataset once, writes one file for each partition, and returns their reader. */
   public static <T> Dataset<T> snapshot(Dataset<T> dataset, String directory) {
-    Dataset<T> fresh = Plans.datasetLike(dataset, dataset.queryExecution().commandExecuted());
+    Dataset<T> fresh = Plans.datasetLike(dataset, Plans.analyzed(dataset));
     QueryExecution query = fresh.queryExecution();
     StructType schema = fresh.schema();
     RDD<byte[]> files =

@@ -4,7 +4,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
@@ -65,12 +64,6 @@ final class RowFilter {
                     ? new BoundReference(ids.indexOf(column.exprId()), column.dataType(), true)
                     : node);
     return Optional.of(new RowFilter(bound));
-  }
-
-  static List<Expression> conjuncts(Expression condition) {
-    return condition instanceof And and
-        ? Stream.of(and.left(), and.right()).flatMap(side -> conjuncts(side).stream()).toList()
-        : List.of(condition);
   }
 
   /** Returns the condition that a row passes one of the sets, or none if every row does. */

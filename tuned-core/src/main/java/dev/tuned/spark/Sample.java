@@ -80,7 +80,15 @@ public final class Sample {
     }
   }
 
-  List<List<UnsafeRow>> collected() {
-    return collected;
+  /** Returns how many rows were brought to the driver. */
+  public long collectedRows() {
+    return collected.stream().mapToLong(List::size).sum();
+  }
+
+  /** Returns the first of each slice's collected rows. */
+  List<UnsafeRow> collected(double share) {
+    return collected.stream()
+        .flatMap(rows -> rows.stream().limit((long) Math.ceil(share * rows.size())))
+        .toList();
   }
 }

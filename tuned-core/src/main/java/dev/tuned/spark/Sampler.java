@@ -12,8 +12,12 @@ import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
+import org.apache.spark.sql.execution.ApplyColumnarRulesAndInsertTransitions;
 import org.apache.spark.sql.execution.RDDScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.EnsureRequirements;
+import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,15 +68,34 @@ final class Sampler implements Serializable {
             .parallelize(IntStream.range(0, slices.length).boxed().toList(), slices.length)
             .flatMap(this::open)
             .rdd();
-    SparkPlan overSlices =
-        Plans.rewrite(
-            plan,
-            node ->
-                Plans.children(node).isEmpty()
-                    ? Members.create(
-                        RDDScanExec.class, Members.call(node, "output"), input, "Sample")
-                    : node);
-    return overSlices.execute().toJavaRDD().mapPartitions(this::pack).collect();
+    return overInput(plan, input).execute().toJavaRDD().mapPartitions(this::pack).collect();
+  }
+
+  private static SparkPlan overInput(SparkPlan node, RDD<InternalRow> input) {
+    if (Plans.children(node).isEmpty()) {
+      return Members.create(RDDScanExec.class, Members.call(node, "output"), input, "Sample");
+    }
+    if (!(node instanceof BroadcastHashJoinExec join)) {
+      return node.mapChildren(child -> overInput(child, input));
+    }
+    SparkPlan streamed = streamedChild(join);
+    String side = join.buildSide().equals(BuildLeft$.MODULE$) ? "right" : "left";
+    SparkPlan withBroadcast =
+        Members.create(EnsureRequirements.class)
+            .apply(Members.copyWith(join, side, overInput(streamed, input)));
+    return Members.create(ApplyColumnarRulesAndInsertTransitions.class, Scala.seq(List.of()), false)
+        .apply(withBroadcast);
+  }
+
+  /** Returns the source that is sampled. Any other is a small table that is read whole. */
+  static SparkPlan streamedLeaf(SparkPlan plan) {
+    return Plans.children(plan).isEmpty() ? plan : streamedLeaf(streamedChild(plan));
+  }
+
+  private static SparkPlan streamedChild(SparkPlan node) {
+    boolean onTheRight =
+        node instanceof BroadcastHashJoinExec join && join.buildSide().equals(BuildLeft$.MODULE$);
+    return Plans.children(node).get(onTheRight ? 1 : 0);
   }
 
   private Iterator<InternalRow> open(int index) {

@@ -43,6 +43,19 @@ final class Scala {
     return seq;
   }
 
+  @SuppressWarnings("unchecked")
+  static scala.collection.immutable.Map<String, String> immutableMap(Map<String, String> entries) {
+    var map =
+        (scala.collection.immutable.Map<String, String>)
+            Members.call(Members.object("scala.collection.immutable.Map"), "empty");
+    for (var entry : entries.entrySet()) {
+      map =
+          (scala.collection.immutable.Map<String, String>)
+              Members.call(map, "updated", entry.getKey(), entry.getValue());
+    }
+    return map;
+  }
+
   static <T> Optional<T> optional(Option<T> option) {
     return option.isDefined() ? Optional.ofNullable(option.get()) : Optional.empty();
   }

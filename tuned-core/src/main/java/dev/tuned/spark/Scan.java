@@ -12,9 +12,9 @@ import org.apache.spark.sql.catalyst.optimizer.CollapseProject;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.StructType;
@@ -32,6 +32,7 @@ public final class Scan {
   }
 
   private final SparkSession spark;
+  private final LogicalPlan leaf;
   private final LogicalPlan plan;
   private final Likeness likeness;
   private final long limit;
@@ -40,13 +41,19 @@ public final class Scan {
   private final Supplier<Optional<Source>> source = Suppliers.memoize(this::open);
 
   Scan(SparkSession spark, LogicalPlan leaf) {
-    this(spark, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE, false);
+    this(spark, leaf, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE, false);
   }
 
   private Scan(
-      SparkSession spark, LogicalPlan plan, Likeness likeness, long limit, boolean shuffled) {
+      SparkSession spark,
+      LogicalPlan leaf,
+      LogicalPlan plan,
+      Likeness likeness,
+      long limit,
+      boolean shuffled) {
     this.shuffled = shuffled;
     this.spark = spark;
+    this.leaf = leaf;
     this.plan = plan;
     this.likeness = likeness;
     this.limit = limit;
@@ -90,7 +97,8 @@ public final class Scan {
 
   /** Returns whether the scan can give more rows than its source has. */
   public boolean multipliesRows() {
-    return Plans.nodes(plan).stream().anyMatch(node -> node instanceof Generate);
+    return Plans.nodes(plan).stream()
+        .anyMatch(node -> node instanceof Generate || node instanceof Join);
   }
 
   /** Returns the rows of the pruned source, from footers or statistics. It runs no job. */
@@ -99,10 +107,7 @@ public final class Scan {
             spark,
             "reading footers",
             () ->
-                source
-                    .get()
-                    .map(Source::rows)
-                    .orElseGet(() -> MemorySource.rowCount(leaf(plan).stats())))
+                source.get().map(Source::rows).orElseGet(() -> MemorySource.rowCount(leaf.stats())))
         .orElse(OptionalDouble.empty());
   }
 
@@ -114,8 +119,11 @@ public final class Scan {
         .orElse(List.of());
   }
 
-  /** See {@link FileSource#sharesByDirectory}. */
-  public Optional<List<List<Double>>> sharesByDirectory(Set<String> columns) {
+  /**
+   * If the files lie in directories by the scan's columns, returns what each task reads of each.
+   */
+  public Optional<List<List<Double>>> sharesByDirectory() {
+    Set<String> columns = Set.copyOf(List.of(schema().fieldNames()));
     return source.get().orElse(null) instanceof FileSource files
         ? Jobs.measure(spark, "reading footers", () -> files.sharesByDirectory(columns))
             .flatMap(it -> it)
@@ -148,24 +156,28 @@ public final class Scan {
     return plan;
   }
 
+  boolean hasAllOf(LogicalPlan other) {
+    return Expressions.outputs(plan).containsAll(Expressions.outputs(other));
+  }
+
   boolean isLimited() {
     return limit != Long.MAX_VALUE;
   }
 
   Scan with(LogicalPlan other) {
-    return new Scan(spark, other, likeness, limit, shuffled);
+    return new Scan(spark, leaf, other, likeness, limit, shuffled);
   }
 
   Scan atMost(Likeness other) {
-    return new Scan(spark, plan, Comparators.min(likeness, other), limit, shuffled);
+    return new Scan(spark, leaf, plan, Comparators.min(likeness, other), limit, shuffled);
   }
 
   Scan limitedTo(long rows) {
-    return new Scan(spark, plan, likeness, Math.min(limit, rows), shuffled);
+    return new Scan(spark, leaf, plan, likeness, Math.min(limit, rows), shuffled);
   }
 
   Scan shuffled() {
-    return new Scan(spark, plan, likeness, limit, true);
+    return new Scan(spark, leaf, plan, likeness, limit, true);
   }
 
   /** Plans without AQE or a native engine, which would hide the source's own reader. */
@@ -184,12 +196,8 @@ public final class Scan {
   private Optional<Source> open() {
     return physical
         .get()
-        .flatMap(it -> Jobs.measure(spark, "listing files", () -> Source.of(leaf(it))))
+        .flatMap(
+            it -> Jobs.measure(spark, "listing files", () -> Source.of(Sampler.streamedLeaf(it))))
         .flatMap(it -> it);
-  }
-
-  private static <T extends TreeNode<T>> T leaf(T chain) {
-    List<T> nodes = Plans.nodes(chain);
-    return nodes.get(nodes.size() - 1);
   }
 }

@@ -33,6 +33,10 @@ public final class Sessions {
     return (int) Math.max(now, Math.min(promised, MOST_PROMISED_CORES));
   }
 
+  public static boolean isAdaptive(SparkSession spark) {
+    return spark.sessionState().conf().adaptiveExecutionEnabled();
+  }
+
   /** Returns a private copy of the session with other settings. The original is not changed. */
   public static SparkSession copyWith(SparkSession spark, Map<String, String> settings) {
     SparkSession copy = (SparkSession) Members.call(spark, "cloneSession");

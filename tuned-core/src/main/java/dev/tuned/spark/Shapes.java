@@ -6,6 +6,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
@@ -29,9 +30,22 @@ public final class Shapes {
   }
 
   static LogicalPlan belowProjections(LogicalPlan plan) {
-    return plan instanceof Project || plan instanceof SubqueryAlias
-        ? belowProjections(Plans.children(plan).get(0))
-        : plan;
+    return isProjection(plan) ? belowProjections(Plans.children(plan).get(0)) : plan;
+  }
+
+  private static boolean isProjection(LogicalPlan plan) {
+    return plan instanceof Project || plan instanceof SubqueryAlias;
+  }
+
+  static LogicalPlan replaceBelowProjections(LogicalPlan plan, LogicalPlan replacement) {
+    return isProjection(plan)
+        ? plan.mapChildren(child -> replaceBelowProjections(child, replacement))
+        : replacement;
+  }
+
+  static LogicalPlan belowRowByRow(LogicalPlan plan) {
+    LogicalPlan below = belowProjections(plan);
+    return below instanceof Filter filter ? belowRowByRow(filter.child()) : below;
   }
 
   /** Returns the size in memory of every row, if no column varies in width. */

@@ -7,6 +7,7 @@ import static org.apache.spark.sql.functions.sum;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.tuned.Tuned;
 import dev.tuned.decision.Decision;
 import dev.tuned.decision.Decisions;
 import dev.tuned.testing.TestSpark;
@@ -107,8 +108,7 @@ class CacheDecisionTest extends CacheFixture {
     Dataset<Row> json = spark.read().schema(scan.schema()).json(folder + "/json");
     Dataset<Row> parsed = scan.selectExpr("k", "from_json(text, 'a long').a AS twice");
     for (Dataset<Row> shared : List.of(json, parsed)) {
-      try (CacheScope scope =
-          CacheBuilder.of(shared).consumers(total(shared), byKey(shared)).open()) {
+      try (CacheScope scope = Tuned.cache(shared).consumers(total(shared), byKey(shared)).open()) {
         rows(total(shared));
         assertThat(scope.decision().reason()).contains("parsing");
         assertThat(storedNames()).hasSize(1);
@@ -240,7 +240,7 @@ class CacheDecisionTest extends CacheFixture {
 
   @Test
   void refusesBadOptionsOnTheSpot() {
-    CacheBuilder builder = CacheBuilder.of(costly());
+    CacheBuilder builder = Tuned.cache(costly());
     assertThatIllegalArgumentException()
         .isThrownBy(() -> builder.uses(0))
         .withMessageContaining("0");

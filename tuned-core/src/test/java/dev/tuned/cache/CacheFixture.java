@@ -5,6 +5,7 @@ import static org.apache.spark.sql.functions.sum;
 import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.util.Arrays;
@@ -58,7 +59,7 @@ abstract class CacheFixture {
   }
 
   static CacheScope open(Dataset<?> shared, Dataset<?>... consumers) {
-    return CacheBuilder.of(shared).consumers(consumers).open();
+    return Tuned.cache(shared).consumers(consumers).open();
   }
 
   /** Returns ids 0 to 99, with {@code twice} from the counting UDF and a wide {@code text}. */

@@ -6,6 +6,7 @@ import static org.apache.spark.sql.functions.input_file_name;
 import static org.apache.spark.sql.functions.rand;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.testing.TestSpark;
 import java.nio.file.Path;
 import java.util.List;
@@ -129,7 +130,7 @@ class CacheNarrowingTest extends CacheFixture {
                 "if(id = 7, repeat('x', 600000), null) AS big")
             .orderBy(col("`a.b c`").desc());
     List<Row> expected = shared.select("*").collectAsList();
-    try (CacheScope scope = CacheBuilder.of(shared).uses(3).open()) {
+    try (CacheScope scope = Tuned.cache(shared).uses(3).open()) {
       assertThat(shared.collectAsList()).isEqualTo(expected);
       assertThat(shared.count()).isEqualTo(100);
       assertThat(scope.report().hits()).isEqualTo(2);
@@ -177,7 +178,7 @@ class CacheNarrowingTest extends CacheFixture {
   void aReaderThatAsksForFileNamesGetsThem() {
     spark.range(100).write().parquet(folder + "/ids");
     Dataset<Row> shared = spark.read().parquet(folder + "/ids").withColumn("twice", counted("id"));
-    try (CacheScope scope = CacheBuilder.of(shared).uses(3).open()) {
+    try (CacheScope scope = Tuned.cache(shared).uses(3).open()) {
       rows(total(shared));
       assertThat(rows(shared.select(input_file_name()))).allMatch(row -> row.contains(".parquet"));
       assertThat(scope.report().hits()).isEqualTo(1);

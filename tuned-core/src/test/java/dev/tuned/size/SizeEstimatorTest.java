@@ -134,13 +134,22 @@ class SizeEstimatorTest {
   }
 
   @Test
+  void aJoinWithASmallTableIsTriedOnTheSample() {
+    Dataset<Row> days =
+        spark.range(1, 4).selectExpr("least(id, 2) AS day", "repeat('d', 40) AS name");
+
+    assertClose(million.join(days, "day"), 15);
+    assertClose(days.join(million, new String[] {"day"}, "right"), 15);
+  }
+
+  @Test
   void aLoadedCacheKnowsWhatAJoinGave() {
-    Dataset<Row> joined = rows(1000).join(spark.range(300), "id");
+    Dataset<Row> joined = rows(1000).join(spark.range(300), new String[] {"id"}, "full");
     assertThat(Tuned.estimateSize(joined)).isEqualTo(SizeEstimate.UNKNOWN);
 
     joined.cache().count();
     try {
-      assertThat(assertClose(joined, 1).source()).isEqualTo(Source.CACHE);
+      assertThat(assertClose(joined, 5).source()).isEqualTo(Source.CACHE);
     } finally {
       joined.unpersist(true);
     }

@@ -7,6 +7,7 @@ import static org.apache.spark.sql.functions.max;
 import static org.apache.spark.sql.functions.row_number;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.testing.TestSpark;
@@ -29,7 +30,7 @@ class CheckTest {
   /** Also asserts that no job ran. */
   private List<String> rules(Dataset<?> dataset) {
     List<Report> reports = new ArrayList<>();
-    assertThat(Work.of(spark, () -> reports.add(Report.check(dataset))).jobs()).isZero();
+    assertThat(Work.of(spark, () -> reports.add(Tuned.check(dataset))).jobs()).isZero();
     assertThat(reports.get(0).gaps()).isEmpty();
     assertThat(reports.get(0).findings())
         .allMatch(finding -> finding.codeLine().startsWith("CheckTest.java:"));
@@ -88,7 +89,7 @@ class CheckTest {
   @Test
   void datasetStillFindsACacheDeclaredAfterTheCheck() {
     Dataset<Row> consumer = ids.where("id > 3");
-    Report.check(consumer);
+    Tuned.check(consumer);
     ids.cache();
     try {
       assertThat(consumer.queryExecution().executedPlan().toString()).contains("InMemory");
@@ -99,7 +100,7 @@ class CheckTest {
 
   @Test
   void streamIsNotExaminedAndTheReportSaysSo() {
-    Report report = Report.check(spark.readStream().format("rate").load());
+    Report report = Tuned.check(spark.readStream().format("rate").load());
 
     assertThat(report.complete()).isFalse();
     assertThat(report.toString()).contains("the input is a stream");

@@ -11,6 +11,7 @@ import static org.apache.spark.sql.functions.row_number;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tuned.Tuned;
 import dev.tuned.decision.Decisions;
 import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Diagnosis;
@@ -82,7 +83,7 @@ class DiagnosisTest {
     ExecutorService other = Executors.newSingleThreadExecutor();
     other.submit(() -> {}).get();
     Dataset<Long> theirs = spark.range(0, 20_000, 1, 5);
-    try (Diagnosis diagnosis = Diagnosis.open(spark)) {
+    try (Diagnosis diagnosis = Tuned.diagnose(spark)) {
       var meanwhile =
           other.submit(
               () -> {
@@ -114,7 +115,7 @@ class DiagnosisTest {
     int listeners = spark.sparkContext().listenerBus().listeners().size();
     Object properties = spark.sparkContext().getLocalProperties().clone();
 
-    Diagnosis outer = Diagnosis.open(spark);
+    Diagnosis outer = Tuned.diagnose(spark);
     tinyJob();
     Report inner = report(spark, this::tinyJob);
     tinyJob();
@@ -132,7 +133,7 @@ class DiagnosisTest {
 
   @Test
   void failingJobKeepsItsExceptionAndItsMessageStaysOut() {
-    Diagnosis diagnosis = Diagnosis.open(spark);
+    Diagnosis diagnosis = Tuned.diagnose(spark);
     try (diagnosis) {
       Dataset<Row> failing = spark.range(0, 1, 1, 1).selectExpr("raise_error('classified')");
       assertThatThrownBy(failing::collectAsList).hasMessageContaining("classified");
@@ -144,7 +145,7 @@ class DiagnosisTest {
 
   @Test
   void interruptedThreadStillGetsItsReport() {
-    Diagnosis diagnosis = Diagnosis.open(spark);
+    Diagnosis diagnosis = Tuned.diagnose(spark);
     tinyJob();
 
     Thread.currentThread().interrupt();
@@ -222,7 +223,7 @@ class DiagnosisTest {
   @Test
   void switchedOffItRecordsNothingAndSaysSo() {
     SparkSession off = TestSpark.session(Map.of("spark.tuned.enabled", "false"));
-    try (Diagnosis diagnosis = Diagnosis.open(off)) {
+    try (Diagnosis diagnosis = Tuned.diagnose(off)) {
       tinyJob();
 
       assertThat(diagnosis.report().stages()).isEmpty();

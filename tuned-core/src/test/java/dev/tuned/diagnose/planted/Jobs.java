@@ -4,6 +4,7 @@ import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
@@ -22,7 +23,7 @@ final class Jobs {
   private Jobs() {}
 
   static Report report(SparkSession spark, Runnable job) {
-    try (Diagnosis diagnosis = Diagnosis.open(spark)) {
+    try (Diagnosis diagnosis = Tuned.diagnose(spark)) {
       job.run();
       Report report = diagnosis.report();
       assertThat(report.gaps()).isEmpty();

@@ -10,6 +10,7 @@ import static org.apache.spark.sql.functions.max;
 import static org.apache.spark.sql.functions.sum;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.CacheSummary;
 import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Finding;
@@ -101,7 +102,7 @@ class PlantedCachesTest {
   @Test
   void leakUntilReleasedAndOnlyInTheScopeThatStoredIt() {
     Dataset<Row> secret = hashes.where("cast(h as string) <> 'classified'");
-    try (Diagnosis diagnosis = Diagnosis.open(spark)) {
+    try (Diagnosis diagnosis = Tuned.diagnose(spark)) {
       run(secret.cache());
       run(secret);
 

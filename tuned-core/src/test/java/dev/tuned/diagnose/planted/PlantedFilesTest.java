@@ -7,6 +7,7 @@ import static dev.tuned.diagnose.planted.Jobs.run;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.testing.TestSpark;
@@ -46,7 +47,7 @@ class PlantedFilesTest {
     assertThat(written.evidence()).contains("The write made 100 files");
     assertThat(read.findings("small-files")).singleElement().asString().contains("small reads 100");
     assertThat(read.findings("no-pushdown")).singleElement().asString().contains("mergeSchema");
-    assertThat(Report.check(merged).findings())
+    assertThat(Tuned.check(merged).findings())
         .extracting(Finding::rule)
         .containsExactlyInAnyOrder("small-files", "no-pushdown");
     cleared("no-pushdown", spark, () -> plain.write().parquet(path("compact")));
@@ -63,8 +64,8 @@ class PlantedFilesTest {
     Finding finding = drawn("no-pushdown", spark, () -> run(byData));
 
     assertThat(finding.evidence()).contains("events", "not on day", "8%");
-    assertThat(Report.check(byData).findings("no-pushdown")).hasSize(1);
-    assertThat(Report.check(byData.where("day = 1")).findings()).isEmpty();
+    assertThat(Tuned.check(byData).findings("no-pushdown")).hasSize(1);
+    assertThat(Tuned.check(byData.where("day = 1")).findings()).isEmpty();
     cleared("no-pushdown", spark, () -> run(byData.where("day = 1")));
     cleared("no-pushdown", spark, () -> run(events));
   }
@@ -105,7 +106,7 @@ class PlantedFilesTest {
         drawn("repeated-shuffle", spark, threeQueries.apply(spark.read().parquet(path("orders"))));
 
     assertThat(finding.evidence()).contains("3 queries shuffled orders by id");
-    assertThat(finding.remedy()).contains("bucketBy(buckets, \"id\")");
+    assertThat(finding.remedy()).contains("bucketBy(\"id\")");
     rows.write().bucketBy(2, "id").option("path", path("bucketed")).saveAsTable("planted_buckets");
     try {
       cleared("repeated-shuffle", spark, threeQueries.apply(spark.table("planted_buckets")));

@@ -9,6 +9,7 @@ import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.StageSummary;
@@ -42,7 +43,7 @@ class PlantedPartitionsTest {
 
     assertThat(finding.evidence()).contains("1 task on 2 cores", "gzip");
     assertThat(finding.remedy()).contains("repartition(2)");
-    assertThat(Report.check(read).findings(TOO_FEW)).hasSize(1);
+    assertThat(Tuned.check(read).findings(TOO_FEW)).hasSize(1);
     Report after = report(spark, () -> run(read.repartition(2).select(slowly(col("id")))));
     assertThat(after.stages()).last().extracting(StageSummary::tasks).isEqualTo(2);
     assertThat(after.findings(TOO_FEW))
@@ -63,8 +64,8 @@ class PlantedPartitionsTest {
 
       assertThat(report.findings(TOO_FEW)).singleElement().asString().contains("numPartitions=2");
       assertThat(report.toJson()).doesNotContain("hunter2", "classified");
-      assertThat(Report.check(whole).findings(TOO_FEW)).hasSize(1);
-      assertThat(Report.check(split).findings()).isEmpty();
+      assertThat(Tuned.check(whole).findings(TOO_FEW)).hasSize(1);
+      assertThat(Tuned.check(split).findings()).isEmpty();
       cleared(TOO_FEW, spark, () -> run(split.select(slowly(col("id")))));
     }
   }

@@ -11,8 +11,8 @@ import static org.apache.spark.sql.functions.countDistinct;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.Finding;
-import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.Severity;
 import dev.tuned.testing.TestSpark;
 import java.util.Map;
@@ -56,7 +56,7 @@ class PlantedQueriesTest {
                 (MapGroupsFunction<Long, Long, Long>) (key, ids) -> ids.next(), Encoders.LONG());
 
     assertThat(drawn("group-by-key", spark, () -> run(firsts)).remedy()).contains("reduceGroups");
-    assertThat(Report.check(firsts).findings("group-by-key")).hasSize(1);
+    assertThat(Tuned.check(firsts).findings("group-by-key")).hasSize(1);
     cleared("group-by-key", spark, () -> run(ids(60_000).groupBy(expr("id % 100")).min("id")));
   }
 

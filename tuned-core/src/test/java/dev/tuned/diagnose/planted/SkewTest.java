@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tuned.Tuned;
 import dev.tuned.diagnose.Skew;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
@@ -22,7 +23,7 @@ class SkewTest {
 
   @Test
   void countsEveryPartitionEmptyOnesIncluded() {
-    Skew skew = Skew.of(spark.range(0, 400, 1, 4).where("id < 110 or id >= 390"));
+    Skew skew = Tuned.skew(spark.range(0, 400, 1, 4).where("id < 110 or id >= 390"));
 
     assertThat(skew.partitionRows()).containsExactly(100L, 10L, 0L, 10L);
     assertThat(skew.maxOverMean()).isEqualTo(100 / 30.0);
@@ -41,9 +42,9 @@ class SkewTest {
   void namesTheHottestKeysAndPredictsTheShuffle() {
     Dataset<Row> facts = hotFacts(spark);
 
-    Skew skew = Skew.of(facts, "K");
+    Skew skew = Tuned.skew(facts, "K");
 
-    assertThat(Skew.of(facts).isSkewed()).isFalse();
+    assertThat(Tuned.skew(facts).isSkewed()).isFalse();
     assertThat(skew.isSkewed()).isTrue();
     assertThat(skew.distinctKeys()).isEqualTo(10_001);
     assertThat(skew.hottestKeys())
@@ -51,7 +52,7 @@ class SkewTest {
         .first()
         .isEqualTo(new Skew.HotKey(RowFactory.create(0L), 90_000, 0.9));
     assertThat(skew.partitionRows())
-        .isEqualTo(Skew.of(facts.repartition(8, col("k"))).partitionRows());
+        .isEqualTo(Tuned.skew(facts.repartition(8, col("k"))).partitionRows());
     assertThat(skew.toString()).contains("[0] 90%");
   }
 
@@ -60,7 +61,7 @@ class SkewTest {
     Dataset<Row> rows =
         spark.range(100).selectExpr("if(id < 70, null, id) as `a.b`", "'x' as count", "id as key");
 
-    Skew.HotKey hottest = Skew.of(rows, "`a.b`", "count").hottestKeys().get(0);
+    Skew.HotKey hottest = Tuned.skew(rows, "`a.b`", "count").hottestKeys().get(0);
 
     assertThat(hottest).isEqualTo(new Skew.HotKey(RowFactory.create(null, "x"), 70, 0.7));
   }
@@ -69,15 +70,15 @@ class SkewTest {
   void fewEvenKeysAreNotSkewedButOneKeyIs() {
     Dataset<Row> rows = spark.range(100).selectExpr("id % 2 as two", "1 as one");
 
-    assertThat(Skew.of(rows, "two").isSkewed()).isFalse();
-    assertThat(Skew.of(rows, "one").isSkewed()).isTrue();
+    assertThat(Tuned.skew(rows, "two").isSkewed()).isFalse();
+    assertThat(Tuned.skew(rows, "one").isSkewed()).isTrue();
   }
 
   @Test
   void noRowsAreNotSkewed() {
     Dataset<Long> none = spark.range(10).where("false");
 
-    for (Skew skew : List.of(Skew.of(none), Skew.of(none, "id"))) {
+    for (Skew skew : List.of(Tuned.skew(none), Skew.of(none, "id"))) {
       assertThat(skew.rows()).isZero();
       assertThat(skew.toString()).startsWith("Not skewed").endsWith("max/median 1.0");
     }
@@ -92,11 +93,11 @@ class SkewTest {
         Work.of(
             spark,
             () -> {
-              assertThatThrownBy(() -> Skew.of(ids, "idd"))
+              assertThatThrownBy(() -> Tuned.skew(ids, "idd"))
                   .isInstanceOf(AnalysisException.class)
                   .hasMessageContaining("idd");
               assertThatIllegalArgumentException()
-                  .isThrownBy(() -> Skew.of(stream))
+                  .isThrownBy(() -> Tuned.skew(stream))
                   .withMessageContaining("foreachBatch");
             });
 

@@ -1,0 +1,62 @@
+package dev.tuned.partition;
+
+import dev.tuned.size.DataSize;
+import dev.tuned.size.Distribution;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * Decides how to repartition.
+ *
+ * @param cheap whether so little work lies behind each row that fewer tasks throttle nothing
+ */
+record RepartitionPlanner(
+    Distribution input,
+    DataSize target,
+    int cores,
+    boolean byColumns,
+    boolean cheap,
+    boolean adaptive) {
+  /** A core is not worth starting for less. */
+  private static final long LEAST_BYTES_A_CORE = 8 << 20;
+
+  Step plan() {
+    if (!input.estimate().isKnown()) {
+      return adaptive
+          ? Step.of(Action.REBALANCE, "the size is known only at run time")
+          : Step.of(
+              byColumns ? Action.SHUFFLE : Action.LEAVE, "the size is unknown, and AQE is off");
+    }
+    int busy = (int) Math.max(1, Math.min(cores, bytes() / LEAST_BYTES_A_CORE));
+    int wanted = Step.capped(Math.max(busy, Math.ceil((double) bytes() / target.bytes())));
+    int present = input.partitionRows().size();
+    String size = "about " + DataSize.ofBytes(bytes());
+    if (byColumns || present == 0) {
+      return Step.of(
+          Action.SHUFFLE,
+          wanted,
+          size + (byColumns ? " must be grouped by the columns" : " may lie unevenly"));
+    }
+    String lies = size + " lies in " + present + (present == 1 ? " partition" : " partitions");
+    if (present < 2 * wanted && isFine(input.partitionRows(), busy)) {
+      return Step.of(Action.LEAVE, present, lies + ", which is fine");
+    }
+    if (present <= wanted || !isFine(input.coalescedTo(wanted), busy)) {
+      return Step.of(Action.SHUFFLE, wanted, lies + ", too few or too uneven");
+    }
+    return wanted >= cores || cheap
+        ? Step.of(Action.COALESCE, wanted, lies + ", more than it needs")
+        : Step.of(
+            Action.SHUFFLE, wanted, lies + ", and coalescing would throttle the work before it");
+  }
+
+  /** No partition is far over the target, or holds up the other cores. */
+  private boolean isFine(List<Double> rows, int busyCores) {
+    double share = Collections.max(rows) / Math.max(1, input.estimate().rows().orElseThrow());
+    return share * bytes() <= 1.5 * target.bytes() && share * busyCores <= 1.5;
+  }
+
+  private long bytes() {
+    return input.estimate().size().orElseThrow().bytes();
+  }
+}

@@ -1,0 +1,120 @@
+package dev.tuned.partition;
+
+import dev.tuned.size.DataSize;
+import dev.tuned.spark.Budget;
+import dev.tuned.spark.Encodings;
+import dev.tuned.spark.Lineage;
+import dev.tuned.spark.Sample;
+import dev.tuned.spark.Scan;
+import dev.tuned.spark.Shapes;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * The bytes that one row takes in a file of the target size, and in a shuffle.
+ *
+ * @param measured whether every column that varies in width could be sampled
+ */
+record RowSizes(double onDisk, double shuffled, boolean measured) {
+  private static final Budget BUDGET = Budget.ofHeads(4, 1 << 16, 16 << 20);
+  private static final Budget ROUGH = Budget.ofHeads(2, 1 << 14, 4 << 20);
+  private static final int MOST_SOURCES = 4;
+  private static final double GUESSED_ON_DISK = 0.3;
+  private static final double GUESSED_SHUFFLED = 0.5;
+
+  /** No format spells a row in more than this many times its size in memory. */
+  private static final double MOST_GROWTH = 8;
+
+  /**
+   * Encodes a sample of each source's columns, and adds them up.
+   *
+   * @param written the columns that go into the files, those to sort by first
+   */
+  static RowSizes measure(
+      Dataset<?> written, int sortedBy, OptionalLong rows, DataSize target, Encodings encodings) {
+    Set<String> missing = new HashSet<>(List.of(written.columns()));
+    RowSizes sum = new RowSizes(0, 0, true);
+    for (Scan scan : Lineage.of(written).stream().limit(MOST_SOURCES).toList()) {
+      List<String> columns = List.of(scan.schema().fieldNames());
+      long fresh = columns.stream().filter(missing::contains).count();
+      if (fresh > 0) {
+        int sorted = columns.size() == written.columns().length ? sortedBy : 0;
+        Optional<RowSizes> sizes =
+            sample(scan, rows.isPresent() ? BUDGET : ROUGH)
+                .flatMap(sample -> encode(sample, scan.schema(), sorted, rows, target, encodings));
+        if (sizes.isPresent()) {
+          sum = sum.plus(sizes.get(), (double) fresh / columns.size());
+          columns.forEach(missing::remove);
+        }
+      }
+    }
+    return missing.isEmpty() ? sum : sum.plus(guess(written.schema(), missing), 1);
+  }
+
+  private static Optional<Sample> sample(Scan scan, Budget budget) {
+    return scan.sample(budget)
+        .filter(
+            sample ->
+                sample.isComplete()
+                    || sample.collectedRows()
+                        >= Math.min(
+                            sample.parts().stream().mapToLong(Sample.Part::inputRows).sum() / 20,
+                            50))
+        .filter(sample -> sample.collectedRows() > 0)
+        .or(
+            () ->
+                scan.withoutFilters().sample(budget).filter(sample -> sample.collectedRows() > 0));
+  }
+
+  private static Optional<RowSizes> encode(
+      Sample sample,
+      StructType schema,
+      int sortedBy,
+      OptionalLong rows,
+      DataSize target,
+      Encodings encodings) {
+    double count = (double) sample.collectedRows();
+    if (rows.isPresent() && MOST_GROWTH * sample.rowBytes() * rows.getAsLong() < target.bytes()) {
+      return Optional.of(new RowSizes(sample.rowBytes(), sample.rowBytes(), true));
+    }
+    return encodings
+        .fileBytes(sample, schema, 1, sortedBy)
+        .map(
+            whole -> {
+              double mean = whole / count;
+              if (whole >= target.bytes()) {
+                return mean;
+              }
+              // Footers and dictionaries are paid for once, so further rows cost only the slope.
+              double half = encodings.fileBytes(sample, schema, 0.5, sortedBy).orElse(whole / 2);
+              double slope = Math.max(mean / 20, (whole - half) / (count / 2));
+              return target.bytes() / (count + (target.bytes() - whole) / slope);
+            })
+        .map(onDisk -> new RowSizes(onDisk, encodings.shuffleBytes(sample) / count, true));
+  }
+
+  private static RowSizes guess(StructType schema, Set<String> names) {
+    StructType columns =
+        new StructType(
+            Arrays.stream(schema.fields())
+                .filter(field -> names.contains(field.name()))
+                .toArray(StructField[]::new));
+    double bytes = Shapes.guessedRowBytes(columns);
+    return new RowSizes(
+        bytes * GUESSED_ON_DISK, bytes * GUESSED_SHUFFLED, Shapes.variableColumns(columns) == 0);
+  }
+
+  private RowSizes plus(RowSizes other, double share) {
+    return new RowSizes(
+        onDisk + other.onDisk * share,
+        shuffled + other.shuffled * share,
+        measured && other.measured);
+  }
+}

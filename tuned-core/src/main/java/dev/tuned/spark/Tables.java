@@ -1,0 +1,33 @@
+package dev.tuned.spark;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.catalog.BucketSpec;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+
+/** How an existing table is laid out. */
+public final class Tables {
+  /** A table's partition columns, and its number of buckets if it has any. */
+  public record Layout(List<String> partitionColumns, Optional<Integer> buckets) {}
+
+  private Tables() {}
+
+  /** Returns nothing if the table cannot be opened, or is not made of files. */
+  public static Optional<Layout> layoutOf(SparkSession spark, Supplier<Dataset<?>> table) {
+    return Jobs.measure(spark, "opening the table", () -> Plans.analyzed(table.get()))
+        .map(Shapes::belowProjections)
+        .flatMap(
+            leaf ->
+                leaf instanceof LogicalRelation relation
+                        && relation.relation() instanceof HadoopFsRelation files
+                    ? Optional.of(
+                        new Layout(
+                            List.of(files.partitionSchema().fieldNames()),
+                            Scala.optional(files.bucketSpec()).map(BucketSpec::numBuckets)))
+                    : Optional.empty());
+  }
+}
