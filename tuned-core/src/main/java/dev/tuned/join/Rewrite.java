@@ -4,9 +4,11 @@ import static org.apache.spark.sql.functions.not;
 
 import dev.tuned.join.Routes.Isolated;
 import dev.tuned.join.Routes.Salted;
+import dev.tuned.size.Memory;
 import dev.tuned.spark.BloomFilters;
 import dev.tuned.spark.Columns;
 import dev.tuned.spark.EquiJoin;
+import dev.tuned.spark.HashJoins;
 import dev.tuned.spark.JoinInput;
 import dev.tuned.spark.Keys;
 import java.util.ArrayList;
@@ -64,7 +66,16 @@ final class Rewrite {
     }
     Both<Dataset<Row>> rest = Both.of(side -> rest(side, routes));
     branches.add(
-        0, salted.isEmpty() || needsOwnBranch ? join(rest, type) : salting.join(rest, type));
+        0,
+        salted.isEmpty() || needsOwnBranch
+            ? join(hashedIfTheyFit(rest), type)
+            : salting.join(rest, type));
+  }
+
+  /** With the hot keys gone the partitions are even, and seldom need sorting. */
+  private static Both<Dataset<Row>> hashedIfTheyFit(Both<Dataset<Row>> rows) {
+    long limit = Memory.of(rows.left().sparkSession()).hashTableLimit().bytes();
+    return Both.of(side -> HashJoins.ifItFits(rows.on(side), limit));
   }
 
   private void addBroadcast(Side copied, Both<Dataset<Row>> rows) {

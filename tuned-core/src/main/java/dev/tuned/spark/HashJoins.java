@@ -1,9 +1,14 @@
 package dev.tuned.spark;
 
+import java.io.Serializable;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
@@ -11,14 +16,15 @@ import org.apache.spark.sql.catalyst.plans.logical.JoinStrategyHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
 import org.apache.spark.sql.catalyst.plans.logical.PREFER_SHUFFLE_HASH$;
+import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.catalyst.plans.logical.SHUFFLE_HASH$;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.internal.SQLConf;
 import scala.Option;
-import scala.runtime.AbstractFunction1;
 import scala.runtime.BoxedUnit;
 
 /**
@@ -26,9 +32,12 @@ import scala.runtime.BoxedUnit;
  *
  * <p>Spark's own {@code maxShuffledHashJoinLocalMapThreshold} compares compressed bytes, so
  * repetitive data can pass it and then exhaust the heap. This rule goes by decoded bytes and rows.
+ *
+ * <p>A service file loads it into every session, where it touches only the joins that Tuned has
+ * marked, unless {@link #TABLE_LIMIT} is set.
  */
-public final class HashJoins extends AbstractFunction1<SparkSessionExtensions, BoxedUnit> {
-  /** The largest hash table that a task may build. Unset or zero, the rule does nothing. */
+public final class HashJoins implements SparkSessionExtensionsProvider {
+  /** The largest hash table that a task may build. Setting it applies the rule to every join. */
   public static final String TABLE_LIMIT = "spark.tuned.hashJoin.tableLimit";
 
   /** What a hash table needs for a row beyond the row: its key, pointers and spare slots. */
@@ -43,21 +52,55 @@ public final class HashJoins extends AbstractFunction1<SparkSessionExtensions, B
     return BoxedUnit.UNIT;
   }
 
+  /** Marks a side of a join to be hashed, if its largest table turns out to be within the limit. */
+  public static Dataset<Row> ifItFits(Dataset<Row> side, long limit) {
+    HintInfo mark = new HintInfo(Option.apply(new IfItFits(limit)));
+    return Plans.dataset(side.sparkSession(), new ResolvedHint(Plans.analyzed(side), mark));
+  }
+
+  /** Spark's planner passes over a strategy that it does not know. */
+  private static final class IfItFits extends JoinStrategyHint implements Serializable {
+    private static final long serialVersionUID = 1;
+    private final long limit;
+
+    IfItFits(long limit) {
+      this.limit = limit;
+    }
+
+    @Override
+    public String displayName() {
+      return "hash_if_it_fits";
+    }
+
+    @Override
+    public scala.collection.immutable.Set<String> hintAliases() {
+      return Scala.<String>seq(List.of()).toSet();
+    }
+
+    @Override
+    public boolean equals(Object other) {
+      return other instanceof IfItFits that && limit == that.limit;
+    }
+
+    @Override
+    public int hashCode() {
+      return Long.hashCode(limit);
+    }
+  }
+
   private static final class HashWhatFits extends Rule<LogicalPlan> {
     @Override
     public LogicalPlan apply(LogicalPlan plan) {
-      long limit = JavaUtils.byteStringAsBytes(conf().getConfString(TABLE_LIMIT, "0"));
-      if (limit == 0) {
-        return plan;
-      }
-      return Plans.rewrite(plan, node -> node instanceof Join join ? hinted(join, limit) : node);
+      return plan.containsPattern(TreePattern.JOIN())
+          ? Plans.rewrite(plan, node -> node instanceof Join join ? hinted(join) : node)
+          : plan;
     }
 
-    private LogicalPlan hinted(Join join, long limit) {
+    private LogicalPlan hinted(Join join) {
       JoinHint hint =
           new JoinHint(
-              hint(join.hint().leftHint(), fits(join.left(), limit)),
-              hint(join.hint().rightHint(), fits(join.right(), limit)));
+              hint(join.hint().leftHint(), join.left(), join.right()),
+              hint(join.hint().rightHint(), join.right(), join.left()));
       if (hint.equals(join.hint())) {
         return join;
       }
@@ -67,38 +110,76 @@ public final class HashJoins extends AbstractFunction1<SparkSessionExtensions, B
     }
 
     /** A preference still gives way to a broadcast, unless AQE has ruled one out. */
-    private static Option<HintInfo> hint(Option<HintInfo> given, boolean fits) {
-      Optional<JoinStrategyHint> strategy =
-          Scala.optional(given).flatMap(info -> Scala.optional(info.strategy()));
-      if (!fits || strategy.filter(it -> !it.equals(NO_BROADCAST_HASH$.MODULE$)).isPresent()) {
+    private Option<HintInfo> hint(Option<HintInfo> given, LogicalPlan build, LogicalPlan streamed) {
+      JoinStrategyHint strategy =
+          Scala.optional(given).flatMap(info -> Scala.optional(info.strategy())).orElse(null);
+      boolean noBroadcast = NO_BROADCAST_HASH$.MODULE$.equals(strategy);
+      long marked = strategy instanceof IfItFits mark ? mark.limit : 0;
+      long limit =
+          JavaUtils.byteStringAsBytes(conf().getConfString(TABLE_LIMIT, Long.toString(marked)));
+      if (limit == 0
+          || !(strategy == null || noBroadcast || marked > 0)
+          || largestTable(build, streamed) > limit) {
         return given;
       }
-      JoinStrategyHint hash =
-          strategy.isPresent() ? SHUFFLE_HASH$.MODULE$ : PREFER_SHUFFLE_HASH$.MODULE$;
-      return Option.apply(new HintInfo(Option.apply(hash)));
+      return Option.apply(
+          new HintInfo(
+              Option.apply(noBroadcast ? SHUFFLE_HASH$.MODULE$ : PREFER_SHUFFLE_HASH$.MODULE$)));
     }
 
-    private boolean fits(LogicalPlan build, long limit) {
-      return build instanceof LogicalQueryStage stage
-          && stage.physicalPlan() instanceof ShuffleQueryStageExec shuffle
-          && shuffle.isMaterialized()
-          && shuffle.mapStats().isDefined()
-          && largestTable(shuffle) <= limit;
-    }
-
-    private double largestTable(ShuffleQueryStageExec shuffle) {
-      Statistics statistics = shuffle.getRuntimeStatistics();
-      if (statistics.rowCount().isEmpty()) {
+    private double largestTable(LogicalPlan build, LogicalPlan streamed) {
+      Optional<ShuffleQueryStageExec> shuffle = finishedShuffle(build);
+      Optional<Statistics> statistics =
+          shuffle
+              .map(ShuffleQueryStageExec::getRuntimeStatistics)
+              .filter(it -> it.rowCount().isDefined());
+      if (statistics.isEmpty()) {
         return Double.POSITIVE_INFINITY;
       }
-      double decoded = statistics.sizeInBytes().doubleValue();
-      double whole = decoded + statistics.rowCount().get().doubleValue() * BYTES_PER_ENTRY;
-      var sizes = Arrays.stream(shuffle.mapStats().get().bytesByPartitionId()).summaryStatistics();
-      if (decoded > (double) sizes.getSum() * HIGHEST_USUAL_COMPRESSION) {
+      double decoded = statistics.get().sizeInBytes().doubleValue();
+      double whole = decoded + statistics.get().rowCount().get().doubleValue() * BYTES_PER_ENTRY;
+      long[] sizes = sizesOf(shuffle.orElseThrow());
+      double total = Math.max(1, Arrays.stream(sizes).sum());
+      if (decoded > total * HIGHEST_USUAL_COMPRESSION) {
         return whole;
       }
+      long[] beside =
+          finishedShuffle(streamed)
+              .map(HashWhatFits::sizesOf)
+              .filter(others -> others.length == sizes.length)
+              .orElse(new long[sizes.length]);
       long merged = (Long) conf().getConf(SQLConf.ADVISORY_PARTITION_SIZE_IN_BYTES());
-      return whole * Math.min(1, 2.0 * Math.max(sizes.getMax(), merged) / sizes.getSum());
+      return whole * Math.min(1, 2 * largestMerge(sizes, beside, merged) / total);
     }
+
+    private static Optional<ShuffleQueryStageExec> finishedShuffle(LogicalPlan side) {
+      return side instanceof LogicalQueryStage stage
+              && stage.physicalPlan() instanceof ShuffleQueryStageExec shuffle
+              && shuffle.isMaterialized()
+              && shuffle.mapStats().isDefined()
+          ? Optional.of(shuffle)
+          : Optional.empty();
+    }
+
+    private static long[] sizesOf(ShuffleQueryStageExec shuffle) {
+      return shuffle.mapStats().get().bytesByPartitionId();
+    }
+  }
+
+  /** AQE merges neighbours while both sides together are within its target. */
+  static double largestMerge(long[] build, long[] streamed, long target) {
+    long largest = 0;
+    long own = 0;
+    long both = 0;
+    for (int first = 0, last = 0; last < build.length; last++) {
+      own += build[last];
+      both += build[last] + streamed[last];
+      for (; both > target && first < last; first++) {
+        own -= build[first];
+        both -= build[first] + streamed[first];
+      }
+      largest = Math.max(largest, own);
+    }
+    return (double) largest;
   }
 }
