@@ -151,9 +151,10 @@ final class Arranger {
     Column task = directories.taskOf(directory.fingerprint(), Salts.ofRow(dataset).orElse(lit(0L)));
     String reason =
         files.size(rows)
-            + " goes to directories of which "
-            + directories.large().size()
-            + " need tasks of their own";
+            + " goes to directories that are scattered over tasks"
+            + (directories.large().isEmpty()
+                ? ""
+                : ", and " + directories.large().size() + " need tasks of their own");
     return new Arranged(
         Partitions.assigned(dataset, task, directories.tasks()),
         Step.of(Action.SHUFFLE, directories.tasks(), reason).rollingAt(files.safetyRoll(rows)));

@@ -1,6 +1,7 @@
 package dev.tuned.partition;
 
 import dev.tuned.decision.Decision;
+import java.util.Locale;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
@@ -22,7 +23,9 @@ public record WritePlan(
   @Override
   public String choice() {
     return action.describe(partitions)
-        + (rowsPerFile.isPresent() ? ", at most " + rowsPerFile.getAsLong() + " rows a file" : "");
+        + (rowsPerFile.isPresent()
+            ? String.format(Locale.ROOT, ", at most %,d rows a file", rowsPerFile.getAsLong())
+            : "");
   }
 
   @Override

@@ -59,27 +59,16 @@ public final class Partitions {
 
   /** Shuffles, and has AQE merge and split the partitions to so many shuffled bytes. */
   public static <T> Dataset<T> rebalanced(Dataset<T> dataset, List<Column> by, long bytes) {
-    // Many partitions to start from, so that a small value seldom shares one that gets split.
-    int start = Math.max(200, dataset.sparkSession().sessionState().conf().numShufflePartitions());
-    return shuffled(
-        RebalancePartitions.class,
-        dataset,
-        by,
-        by.isEmpty() ? Option.empty() : Option.apply(start),
-        bytes);
+    return shuffled(RebalancePartitions.class, dataset, by, bytes);
   }
 
   /** Shuffles by the columns, and has AQE merge the partitions, but never split a value. */
   public static <T> Dataset<T> grouped(Dataset<T> dataset, List<Column> by, long bytes) {
-    return shuffled(RepartitionByExpression.class, dataset, by, Option.empty(), bytes);
+    return shuffled(RepartitionByExpression.class, dataset, by, bytes);
   }
 
   private static <T> Dataset<T> shuffled(
-      Class<? extends LogicalPlan> operator,
-      Dataset<T> dataset,
-      List<Column> by,
-      Option<Integer> count,
-      long bytes) {
+      Class<? extends LogicalPlan> operator, Dataset<T> dataset, List<Column> by, long bytes) {
     List<Expression> keys = Keys.grouping(dataset, by).expressions();
     return Plans.datasetLike(
         dataset,
@@ -87,7 +76,7 @@ public final class Partitions {
             operator,
             Scala.seq(keys),
             Plans.analyzed(dataset),
-            count,
+            Option.empty(),
             Option.apply(Math.max(1, bytes))));
   }
 

@@ -67,7 +67,8 @@ final class PlanCosts {
   }
 
   private static boolean runsNatively(SparkSession spark) {
-    return spark.conf().get("spark.sql.extensions", "").contains("Comet")
+    // The plugin adds its extension to the context, where a session's own list can hide it.
+    return spark.sparkContext().getConf().get("spark.sql.extensions", "").contains("Comet")
         && !spark.conf().get("spark.comet.enabled", "true").equalsIgnoreCase("false");
   }
 

@@ -101,6 +101,20 @@ class WriteTest {
   }
 
   @Test
+  void directoriesOfUnknownSizeAreSizedAtRunTime() {
+    Dataset<Row> joined =
+        rows(60_000, 6, RANDOM)
+            .join(spark.range(50_000), new String[] {"id"}, "full")
+            .selectExpr("id", "text", "id % 7 AS day");
+
+    assertThat(writer(joined).partitionBy("day").parquet(path("out")).action())
+        .isEqualTo(Action.REBALANCE);
+
+    assertHolds("out", "parquet", joined);
+    assertThat(files("out")).hasSizeBetween(7, 14);
+  }
+
+  @Test
   void smallDirectoriesGetOneFileEach() {
     Tuned.write(
             rows(

@@ -163,7 +163,7 @@ class PlantedMemoryTest {
     }
 
     private static void cache(SparkSession spark, int kilobytesPerRow) {
-      JavaRDD<byte[]> rows = numbers(spark, 40).map(row -> new byte[kilobytesPerRow * 8 << 10]);
+      JavaRDD<byte[]> rows = numbers(spark, 40).map(row -> new byte[(kilobytesPerRow * 8) << 10]);
       rows.cache().count();
       rows.count();
       rows.unpersist(true);
