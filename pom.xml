@@ -110,6 +110,37 @@
             </archive>
           </configuration>
         </plugin>
+        <plugin>
+          <artifactId>maven-source-plugin</artifactId>
+          <version>3.3.1</version>
+          <executions>
+            <execution>
+              <phase>verify</phase>
+              <goals>
+                <goal>jar-no-fork</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.11.2</version>
+          <configuration>
+            <doclint>all,-missing</doclint>
+            <excludePackageNames>dev.tuned.spark</excludePackageNames>
+            <legacyMode>true</legacyMode>
+            <notimestamp>true</notimestamp>
+            <quiet>true</quiet>
+          </configuration>
+          <executions>
+            <execution>
+              <phase>verify</phase>
+              <goals>
+                <goal>jar</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
       </plugins>
     </pluginManagement>
     <plugins>
@@ -213,6 +244,22 @@
       </build>
     </profile>
     <profile>
+      <id>cluster</id>
+      <modules>
+        <module>integration</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>spark-4.0</id>
+      <properties>
+        <scala.binary.version>2.13</scala.binary.version>
+        <spark.version>4.0.5</spark.version>
+        <spark.guava.version>14.0.1</spark.guava.version>
+        <delta.artifact>delta-spark_4.0_2.13</delta.artifact>
+        <delta.version>4.4.1</delta.version>
+      </properties>
+    </profile>
+    <profile>
       <id>spark-4.1</id>
       <properties>
         <scala.binary.version>2.13</scala.binary.version>
@@ -230,6 +277,14 @@
         <spark.guava.version>33.6.0-jre</spark.guava.version>
         <delta.artifact>delta-spark_4.2_2.13</delta.artifact>
         <delta.version>4.4.1</delta.version>
+      </properties>
+    </profile>
+    <profile>
+      <id>spark-4.3</id>
+      <properties>
+        <scala.binary.version>2.13</scala.binary.version>
+        <spark.version>4.3.0</spark.version>
+        <spark.guava.version>33.6.0-jre</spark.guava.version>
       </properties>
     </profile>
   </profiles>

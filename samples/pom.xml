@@ -15,7 +15,6 @@
 
   <properties>
     <module.name>dev.tuned.samples</module.name>
-    <maven.install.skip>true</maven.install.skip>
     <spark.guava.version>33.4.8-jre</spark.guava.version>
     <!-- What -Pdemo runs: a class of dev.tuned.samples, then its arguments. -->
     <run>Demo</run>
@@ -42,6 +41,11 @@
       <artifactId>comet-spark-spark4.1_2.13</artifactId>
       <version>1.2.0</version>
       <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+      <version>${spark.guava.version}</version>
     </dependency>
     <dependency>
       <groupId>io.trino.tpch</groupId>
@@ -76,6 +80,7 @@
                   <commandlineArgs>"@${spark.jvm.options}" -Xmx3g -classpath %classpath dev.tuned.samples.${run}</commandlineArgs>
                   <environmentVariables>
                     <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+                    <COMET_LOG_LEVEL>ERROR</COMET_LOG_LEVEL>
                   </environmentVariables>
                 </configuration>
               </execution>

@@ -112,6 +112,12 @@
           <classesDirectory>${project.build.directory}/${project.build.finalName}.jar</classesDirectory>
         </configuration>
       </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+      </plugin>
     </plugins>
   </build>
 </project>

@@ -29,32 +29,22 @@ public final class DeltaExamples {
   }
 
   private static void run(String path) {
-    // example: delta-session
     SparkSession spark = TunedDelta.session().appName("orders").getOrCreate();
-    // end example
     writeOrders(spark, path);
 
-    // example: delta-zorder
     TunedTable orders = TunedDelta.forPath(spark, path);
     OptimizeResult result = orders.optimize().zOrderBy("customer_id", "product_id").execute();
-    // end example
     System.out.println(result);
 
     writeOrders(spark, path);
-    // example: delta-health
     TableHealth health = orders.health();
     System.out.println(health);
-    // end example
 
-    // example: delta-plan
     OptimizePlan plan = orders.optimize().where("day >= 1").targetFileSize("64MB").plan();
     plan.partitions().forEach(each -> System.out.println(each.values() + ": " + each.files()));
-    // end example
 
-    // example: delta-vacuum
     VacuumPlan dryRun = orders.vacuum().retain(Duration.ofDays(30)).plan();
     VacuumResult vacuumed = orders.vacuum().retain(Duration.ofDays(30)).execute();
-    // end example
     System.out.println(dryRun + "\n" + vacuumed);
     spark.stop();
   }

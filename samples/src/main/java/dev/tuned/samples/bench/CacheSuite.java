@@ -91,14 +91,15 @@ final class CacheSuite implements Suite {
     double[] planning = IntStream.range(0, 1000).mapToDouble(index -> smallScope(spark)).toArray();
     return Answers.of(List.<Row>of())
         .withNote(
-            String.format(
-                Locale.ROOT,
-                "heap %s then %s; planning %.1f ms then %.1f ms; %d RDDs left",
-                before,
-                heapInUse(),
-                Quantiles.median().compute(Arrays.copyOfRange(planning, 0, 100)),
-                Quantiles.median().compute(Arrays.copyOfRange(planning, 900, 1000)),
-                spark.sparkContext().getPersistentRDDs().size()));
+            () ->
+                String.format(
+                    Locale.ROOT,
+                    "heap %s then %s; planning %.1f ms then %.1f ms; %d RDDs left",
+                    before,
+                    heapInUse(),
+                    Quantiles.median().compute(Arrays.copyOfRange(planning, 0, 100)),
+                    Quantiles.median().compute(Arrays.copyOfRange(planning, 900, 1000)),
+                    spark.sparkContext().getPersistentRDDs().size()));
   }
 
   /** Returns the milliseconds taken to open the scope and plan its first consumer. */
@@ -161,7 +162,7 @@ final class CacheSuite implements Suite {
     named.forEach(builder::consumers);
     try (CacheScope scope = builder.open()) {
       Answer answer = collect(consumers);
-      return answer.withNote(scope.decision().choice() + ", " + scope.report().stored());
+      return answer.withNote(() -> scope.decision().choice() + ", " + scope.report().stored());
     }
   }
 

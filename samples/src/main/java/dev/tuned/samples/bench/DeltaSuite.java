@@ -2,15 +2,13 @@ package dev.tuned.samples.bench;
 
 import dev.tuned.delta.TunedDelta;
 import dev.tuned.size.DataSize;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
-import org.apache.commons.io.FileUtils;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Dataset;
@@ -40,10 +38,10 @@ final class DeltaSuite implements Suite {
   public void generate(SparkSession spark, Path data, double scale) {
     long rows = Math.round(ROWS * scale);
     append(orders(spark, 0, rows, "id % " + DAYS), data.resolve(UNORDERED));
-    copy(data.resolve(UNORDERED), data.resolve(CHANGED));
+    Folders.copy(data.resolve(UNORDERED), data.resolve(CHANGED));
     tuned(spark, data.resolve(CHANGED));
     append(orders(spark, rows, rows + rows / DAYS / 20, "" + LATE_DAY), data.resolve(CHANGED));
-    copy(data.resolve(CHANGED), data.resolve(UNCHANGED));
+    Folders.copy(data.resolve(CHANGED), data.resolve(UNCHANGED));
     tuned(spark, data.resolve(UNCHANGED));
   }
 
@@ -67,7 +65,9 @@ final class DeltaSuite implements Suite {
             List.of(
                 unchanged.arm("Delta's OPTIMIZE", DeltaSuite::whole),
                 changed.arm("one day changed: WHERE", DeltaSuite::lateDay),
-                changed.arm("one day changed: WHERE, fewer log tasks", DeltaSuite::lateDayTuned),
+                changed
+                    .arm("one day changed: WHERE, fewer log tasks", DeltaSuite::lateDay)
+                    .with(Map.of("spark.databricks.delta.snapshotPartitions", "2")),
                 changed.arm("one day changed: Tuned", DeltaSuite::tuned),
                 unchanged.arm("nothing changed: Tuned", DeltaSuite::tuned))));
   }
@@ -80,7 +80,7 @@ final class DeltaSuite implements Suite {
           Engine.PLAIN,
           spark -> {
             DeltaLog.clearCache();
-            copy(original, table);
+            Folders.copy(original, table);
           },
           spark -> {
             work.accept(spark, table);
@@ -152,13 +152,6 @@ final class DeltaSuite implements Suite {
     optimize(spark, table, "WHERE day = " + LATE_DAY);
   }
 
-  private static void lateDayTuned(SparkSession spark, Path table) {
-    String tasks = "spark.databricks.delta.snapshotPartitions";
-    spark.conf().set(tasks, spark.sparkContext().defaultParallelism());
-    lateDay(spark, table);
-    spark.conf().unset(tasks);
-  }
-
   private static void optimize(SparkSession spark, Path table, String where) {
     spark.sql("OPTIMIZE delta.`" + table + "` " + where + " ZORDER BY (customer_id, product_id)");
   }
@@ -178,14 +171,5 @@ final class DeltaSuite implements Suite {
 
   private static void append(Dataset<Row> orders, Path table) {
     orders.write().format("delta").mode("append").partitionBy("day").save(table.toString());
-  }
-
-  private static void copy(Path from, Path to) {
-    try {
-      FileUtils.deleteDirectory(to.toFile());
-      FileUtils.copyDirectory(from.toFile(), to.toFile());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

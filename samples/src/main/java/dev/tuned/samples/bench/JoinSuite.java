@@ -2,9 +2,7 @@ package dev.tuned.samples.bench;
 
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
-import static org.apache.spark.sql.functions.concat_ws;
 import static org.apache.spark.sql.functions.count;
-import static org.apache.spark.sql.functions.explode;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.not;
 import static org.apache.spark.sql.functions.sum;
@@ -37,33 +35,32 @@ final class JoinSuite implements Suite {
       String type,
       UnaryOperator<Dataset<Row>> then) {
 
-    Arm arm(String name, Engine engine, Map<String, String> settings, Joiner joiner) {
+    Arm arm(String name, Engine engine, Joiner joiner) {
       return new Arm(
           name,
           engine,
           spark -> {
-            settings.forEach((key, value) -> spark.conf().set(key, value));
             Dataset<Row> joined = joiner.join(facts.apply(spark), dimension.apply(spark), type);
             String checksum = Answers.checksum(then.apply(joined));
-            settings.keySet().forEach(key -> spark.conf().unset(key));
+
             return () -> checksum;
           });
     }
 
     Case against(String name, Arm... others) {
       List<Arm> arms = new ArrayList<>();
-      arms.add(arm("plain", Engine.PLAIN, Map.of(), JoinSuite::plain));
-      arms.add(arm("saltedJoin", Engine.PLAIN, Map.of(), JoinSuite::tuned));
+      arms.add(arm("plain", Engine.PLAIN, JoinSuite::plain));
+      arms.add(arm("saltedJoin", Engine.PLAIN, JoinSuite::tuned));
       arms.addAll(List.of(others));
       return new Case(name, arms);
     }
 
     Arm tunedIn(Engine engine) {
-      return arm("saltedJoin, " + engine.label(), engine, Map.of(), JoinSuite::tuned);
+      return arm("saltedJoin, " + engine.label(), engine, JoinSuite::tuned);
     }
 
     Arm textbook() {
-      return arm("textbook salting", Engine.PLAIN, Map.of(), JoinSuite::textbook);
+      return arm("textbook salting", Engine.PLAIN, JoinSuite::textbook);
     }
   }
 
@@ -135,8 +132,8 @@ final class JoinSuite implements Suite {
             hot.tunedIn(Engine.TUNED),
             hot.tunedIn(Engine.NATIVE),
             hot.textbook(),
-            hot.arm("AQE tuned by hand", Engine.PLAIN, handTuned, JoinSuite::plain),
-            hot.arm("hot keys broadcast by hand", Engine.PLAIN, Map.of(), JoinSuite::byHand)),
+            hot.arm("AQE tuned by hand", Engine.PLAIN, JoinSuite::plain).with(handTuned),
+            hot.arm("hot keys broadcast by hand", Engine.PLAIN, JoinSuite::byHand)),
         nulls.against("80% null keys, left join", nulls.tunedIn(Engine.TUNED), nulls.textbook()),
         tail.against("long tail of text keys", tail.tunedIn(Engine.TUNED)),
         new Job(table.apply("both-left"), table.apply("both-right"), "inner", rows -> rows)
@@ -167,15 +164,7 @@ final class JoinSuite implements Suite {
   }
 
   private static Dataset<Row> textbook(Dataset<Row> facts, Dataset<Row> dimension, String type) {
-    Dataset<Row> copies =
-        dimension
-            .withColumn("salt", explode(expr("sequence(0, 9)")))
-            .withColumn("salted", concat_ws("_", col("k"), col("salt")))
-            .drop("k", "salt");
-    return facts
-        .withColumn("salted", concat_ws("_", col("k"), expr("floor(rand() * 10)")))
-        .join(copies, new String[] {"salted"}, type)
-        .select("k", "id", "amount", "note", "name", "region");
+    return Style.Textbook.salted(facts, dimension, "k", type);
   }
 
   private static Dataset<Row> byHand(Dataset<Row> facts, Dataset<Row> dimension, String type) {

@@ -3,10 +3,12 @@ package dev.tuned.samples.bench;
 import dev.tuned.size.DataSize;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 
 /** The measurements of one benchmark run, by case and arm. */
 final class Results {
@@ -28,7 +30,7 @@ final class Results {
     return cases.values().stream().allMatch(Results::agree);
   }
 
-  /** Returns each arm's median run, then the sum of its medians over the cases. */
+  /** Returns each arm's median run, then its total and mean speed-up over the cases. */
   String toMarkdown() {
     StringBuilder table =
         new StringBuilder(
@@ -36,19 +38,30 @@ final class Results {
             | Case | Arm | Seconds | Speed-up | Shuffled | Spilled | Longest task | 64 slots, simulated | Note |
             |---|---|---|---|---|---|---|---|---|
             """);
-    Map<String, Double> totals = new LinkedHashMap<>();
+    Map<String, DoubleSummaryStatistics> seconds = new LinkedHashMap<>();
+    Map<String, DoubleSummaryStatistics> logRatios = new LinkedHashMap<>();
     cases.forEach(
         (work, arms) -> {
           double baseline = median(arms.values().iterator().next()).seconds();
           arms.forEach(
               (arm, runs) -> {
                 table.append(row(work, arm, median(runs), baseline, agree(arms)));
-                totals.merge(arm, median(runs).seconds(), Double::sum);
+                double median = median(runs).seconds();
+                seconds.computeIfAbsent(arm, name -> new DoubleSummaryStatistics()).accept(median);
+                logRatios
+                    .computeIfAbsent(arm, name -> new DoubleSummaryStatistics())
+                    .accept(Math.log(baseline / median));
               });
         });
-    totals.forEach(
-        (arm, seconds) ->
-            table.append(String.format(Locale.ROOT, "%n%s: %.1f s in all", arm, seconds)));
+    seconds.forEach(
+        (arm, medians) ->
+            table.append(
+                String.format(
+                    Locale.ROOT,
+                    "%n%s: %.1f s in all, and a geometric mean of %.2fx",
+                    arm,
+                    medians.getSum(),
+                    Math.exp(Objects.requireNonNull(logRatios.get(arm)).getAverage()))));
     return table.toString();
   }
 

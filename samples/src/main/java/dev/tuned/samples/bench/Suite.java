@@ -2,8 +2,10 @@ package dev.tuned.samples.bench;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 
 /** A benchmark: generated input, and cases whose arms do the same work in different ways. */
@@ -36,6 +38,20 @@ interface Suite {
     Arm(String name, Engine engine, Function<SparkSession, Answer> run) {
       this(name, engine, spark -> {}, run);
     }
+
+    /** Returns the arm with settings that hold while it runs. */
+    Arm with(Map<String, String> settings) {
+      return new Arm(
+          name,
+          engine,
+          setUp,
+          spark -> {
+            settings.forEach((key, value) -> spark.conf().set(key, value));
+            Answer answer = run.apply(spark);
+            settings.keySet().forEach(key -> spark.conf().unset(key));
+            return answer;
+          });
+    }
   }
 
   /** What a run produced. */
@@ -48,17 +64,17 @@ interface Suite {
       return "";
     }
 
-    default Answer withNote(String note) {
-      String digest = digest();
+    default Answer withNote(Supplier<String> note) {
+      Answer answer = this;
       return new Answer() {
         @Override
         public String digest() {
-          return digest;
+          return answer.digest();
         }
 
         @Override
         public String note() {
-          return note;
+          return note.get();
         }
       };
     }
