@@ -1,0 +1,146 @@
+package dev.tuned.integration;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.base.Joiner;
+import java.io.File;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.spi.ToolProvider;
+import java.util.stream.Stream;
+
+/** A Spark installation made of this test's Maven artifacts, and the processes started from it. */
+final class SparkHome implements AutoCloseable {
+  static final String LOOPBACK = "127.0.0.1";
+  private static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+  private static final Pattern TUNED = Pattern.compile("(tuned-\\w+|samples)-[\\d.]+jar");
+  private static final Pattern CLIENT = Pattern.compile("spark-connect-(client|common|shims).*");
+  private static final Pattern ENGINE =
+      Pattern.compile("(spark-(core|sql|catalyst|connect|pipelines)_|comet-|delta-).*");
+  private static final Duration PATIENCE = Duration.ofMinutes(8);
+
+  private final Path home;
+  private final Path jobs;
+  private final List<Process> started = new ArrayList<>();
+
+  SparkHome(Path home) throws IOException {
+    this.home = home;
+    Path jars = Files.createDirectories(home.resolve("jars"));
+    for (Path jar :
+        jars(name -> !TUNED.matcher(name).matches() && !CLIENT.matcher(name).matches())) {
+      Files.createSymbolicLink(jars.resolve(jar.getFileName()), jar);
+    }
+    jobs = home.resolve("jobs.jar");
+    int status =
+        ToolProvider.findFirst("jar")
+            .orElseThrow()
+            .run(System.out, System.err, "cf", jobs.toString(), "-C", "classes", ".");
+    assertThat(status).isZero();
+  }
+
+  private static List<Path> jars(Predicate<String> named) {
+    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))
+        .map(Path::of)
+        .filter(
+            path -> path.toString().endsWith(".jar") && named.test(path.getFileName().toString()))
+        .distinct()
+        .toList();
+  }
+
+  static int freePort() throws IOException {
+    try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+
+  /** Starts one of Spark's daemons, and waits until it has logged the text. */
+  void daemon(String awaited, String... command) throws IOException, InterruptedException {
+    Path log = Files.createTempFile(home, "daemon", ".log");
+    Process process = start(log, home + "/jars/*", List.of(command));
+    Instant deadline = Instant.now().plus(PATIENCE);
+    while (!Files.readString(log).contains(awaited)) {
+      assertThat(process.waitFor(200, TimeUnit.MILLISECONDS) || Instant.now().isAfter(deadline))
+          .as(Files.readString(log))
+          .isFalse();
+    }
+  }
+
+  /** Runs the class behind {@code spark-submit}, with Tuned's jars shipped as a user's would be. */
+  Outcome submit(String master, String job, List<String> settings, Object... arguments)
+      throws IOException, InterruptedException {
+    List<String> command =
+        new ArrayList<>(
+            List.of("org.apache.spark.deploy.SparkSubmit", "--master", master, "--class", job));
+    command.addAll(List.of("--jars", Joiner.on(',').join(jars(TUNED.asMatchPredicate()))));
+    Stream.concat(Stream.of("spark.executor.extraJavaOptions=" + QUICK_START), settings.stream())
+        .forEach(setting -> command.addAll(List.of("--conf", setting)));
+    command.add(jobs.toString());
+    return run(home + "/jars/*", command, arguments);
+  }
+
+  /** Runs a program that has Spark Connect's client and Tuned, but not Spark's engine. */
+  Outcome runClient(Class<?> main, Object... arguments) throws IOException, InterruptedException {
+    String classPath = Joiner.on(File.pathSeparator).join(jars(ENGINE.asMatchPredicate().negate()));
+    return run(jobs + File.pathSeparator + classPath, List.of(main.getName()), arguments);
+  }
+
+  private Outcome run(String classPath, List<String> command, Object[] arguments)
+      throws IOException, InterruptedException {
+    Path log = Files.createTempFile(home, "job", ".log");
+    Process process =
+        start(
+            log,
+            classPath,
+            Stream.concat(command.stream(), Stream.of(arguments).map(Object::toString)).toList());
+    assertThat(process.waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS))
+        .as("It hangs: see %s", log)
+        .isTrue();
+    return new Outcome(process.exitValue(), Files.readAllLines(log));
+  }
+
+  private Process start(Path log, String classPath, List<String> main) throws IOException {
+    List<String> command =
+        new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
+    command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+    command.addAll(List.of("-Dspark.ui.enabled=false", "-Dspark.master.rest.enabled=false"));
+    command.addAll(List.of("-classpath", classPath));
+    command.addAll(main);
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(home.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
+    builder.environment().put("SPARK_HOME", home.toString());
+    builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
+    builder.environment().put("SPARK_LOCAL_HOSTNAME", LOOPBACK);
+    builder.environment().put("SPARK_LOCAL_DIRS", home.resolve("local").toString());
+    builder
+        .environment()
+        .put(
+            "SPARK_SCALA_VERSION",
+            jars(name -> name.startsWith("spark-core_2.12")).isEmpty() ? "2.13" : "2.12");
+    Process process = builder.start();
+    started.add(process);
+    return process;
+  }
+
+  @Override
+  public void close() {
+    for (Process process : started) {
+      List<ProcessHandle> executors = process.descendants().toList();
+      process.destroyForcibly().onExit().join();
+      executors.forEach(ProcessHandle::destroyForcibly);
+    }
+  }
+}
