@@ -64,12 +64,6 @@
         </dependency>
         <dependency>
           <groupId>org.apache.spark</groupId>
-          <artifactId>spark-connect_2.13</artifactId>
-          <version>${spark.version}</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
-          <groupId>org.apache.spark</groupId>
           <artifactId>spark-connect-client-jvm_2.13</artifactId>
           <version>${spark.version}</version>
           <scope>test</scope>

@@ -13,7 +13,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Calls every helper from a Spark Connect client, which has none of Spark's engine. */
-final class ConnectClient {
+public final class ConnectClient {
   private ConnectClient() {}
 
   public static void main(String[] arguments) {

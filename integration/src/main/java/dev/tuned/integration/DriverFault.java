@@ -10,7 +10,7 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.SparkSession;
 
 /** Z-orders a table in three commits. The run that creates the table halts after the first. */
-final class DriverFault {
+public final class DriverFault {
   private DriverFault() {}
 
   public static void main(String[] arguments) {

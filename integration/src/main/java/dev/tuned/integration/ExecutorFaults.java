@@ -17,7 +17,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Loses an executor in each helper. It needs the {@link Saboteur} as a plugin. */
-final class ExecutorFaults {
+public final class ExecutorFaults {
   private ExecutorFaults() {}
 
   private record Parcel(int number, List<String> contents) {}

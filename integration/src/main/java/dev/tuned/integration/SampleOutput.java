@@ -4,7 +4,7 @@ import dev.tuned.delta.TunedDelta;
 import org.apache.spark.sql.SparkSession;
 
 /** Tells what the sample wrote to a folder. */
-final class SampleOutput {
+public final class SampleOutput {
   private SampleOutput() {}
 
   public static void main(String[] arguments) {

@@ -7,7 +7,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Writes the sample's input, and tells whether the helpers left the plans alone. */
-final class SwitchedOff {
+public final class SwitchedOff {
   private SwitchedOff() {}
 
   public static void main(String[] arguments) {

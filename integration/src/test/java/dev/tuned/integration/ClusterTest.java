@@ -34,6 +34,7 @@ class ClusterTest {
     String port = Integer.toString(SparkHome.freePort());
     master = "spark://" + LOOPBACK + ":" + port;
     spark.daemon(
+        spark.path(),
         "New state: ALIVE",
         "org.apache.spark.deploy.master.Master",
         "--host",
@@ -44,6 +45,7 @@ class ClusterTest {
         "0");
     for (String name : List.of("first", "second")) {
       spark.daemon(
+          spark.path(),
           "Successfully registered with master",
           "org.apache.spark.deploy.worker.Worker",
           "--host",
@@ -64,7 +66,7 @@ class ClusterTest {
   }
 
   @AfterAll
-  static void stopCluster() {
+  static void stopCluster() throws IOException {
     spark.close();
   }
 

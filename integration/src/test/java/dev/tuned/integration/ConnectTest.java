@@ -10,9 +10,12 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 import org.junit.jupiter.api.io.TempDir;
 
+/** The server comes from a distribution of Spark 4.1, whose folder the environment names. */
 @Tag("spark-4.1")
+@EnabledIfEnvironmentVariable(named = "CONNECT_SPARK_HOME", matches = ".+")
 class ConnectTest {
   @Test
   void eachHelperMakesThePlainCallOrSaysWhyItCannot(@TempDir Path folder)
@@ -20,6 +23,7 @@ class ConnectTest {
     try (SparkHome spark = new SparkHome(folder.resolve("spark"))) {
       int port = SparkHome.freePort();
       spark.daemon(
+          Path.of(System.getenv("CONNECT_SPARK_HOME")),
           "Spark Connect server started",
           "-Dspark.master=local[2]",
           "-Dspark.checkpoint.dir=" + folder.resolve("checkpoints"),

@@ -19,6 +19,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /** A Spark installation made of this test's Maven artifacts, and the processes started from it. */
 final class SparkHome implements AutoCloseable {
@@ -27,7 +28,7 @@ final class SparkHome implements AutoCloseable {
   private static final Pattern TUNED = Pattern.compile("(tuned-\\w+|samples)-[\\d.]+jar");
   private static final Pattern CLIENT = Pattern.compile("spark-connect-(client|common|shims).*");
   private static final Pattern ENGINE =
-      Pattern.compile("(spark-(core|sql|catalyst|connect|pipelines)_|comet-|delta-).*");
+      Pattern.compile("(spark-(core|sql|catalyst)_|comet-|delta-).*");
   private static final Duration PATIENCE = Duration.ofMinutes(8);
 
   private final Path home;
@@ -64,10 +65,15 @@ final class SparkHome implements AutoCloseable {
     }
   }
 
-  /** Starts one of Spark's daemons, and waits until it has logged the text. */
-  void daemon(String awaited, String... command) throws IOException, InterruptedException {
+  Path path() {
+    return home;
+  }
+
+  /** Starts a daemon of an installation of Spark, and waits until it has logged the text. */
+  void daemon(Path installation, String awaited, String... command)
+      throws IOException, InterruptedException {
     Path log = Files.createTempFile(home, "daemon", ".log");
-    Process process = start(log, home + "/jars/*", List.of(command));
+    Process process = start(log, installation + "/jars/*", List.of(command));
     Instant deadline = Instant.now().plus(PATIENCE);
     while (!Files.readString(log).contains(awaited)) {
       assertThat(process.waitFor(200, TimeUnit.MILLISECONDS) || Instant.now().isAfter(deadline))
@@ -136,11 +142,12 @@ final class SparkHome implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public void close() throws IOException {
     for (Process process : started) {
       List<ProcessHandle> executors = process.descendants().toList();
       process.destroyForcibly().onExit().join();
       executors.forEach(ProcessHandle::destroyForcibly);
     }
+    FileUtils.deleteDirectory(home.resolve("jars").toFile()); // JUnit would warn of each link.
   }
 }
