@@ -17,8 +17,8 @@ public final class ConnectClient {
   private ConnectClient() {}
 
   public static void main(String[] arguments) {
-    SparkSession spark = Tuned.session().config("spark.remote", arguments[0]).getOrCreate();
-    String folder = arguments[1];
+    SparkSession spark = Tuned.session().getOrCreate();
+    String folder = arguments[0];
     Dataset<Row> orders = Facts.orders(spark);
 
     Facts.tellIds("join", Tuned.saltedJoin(orders, Facts.customers(spark), "customer_id"));

@@ -32,7 +32,7 @@ class ConnectTest {
           "org.apache.spark.sql.connect.service.SparkConnectServer");
 
       Map<String, String> facts =
-          spark.runClient(ConnectClient.class, "sc://" + LOOPBACK + ":" + port, folder).facts();
+          spark.runClient("sc://" + LOOPBACK + ":" + port, ConnectClient.class, folder).facts();
 
       assertThat(facts).containsEntry("groups", "3").containsEntry("estimate", "unknown");
       assertThat(Stream.of("join", "repartition", "write", "checkpoint").map(facts::get))

@@ -13,7 +13,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -28,11 +30,12 @@ final class SparkHome implements AutoCloseable {
   private static final Pattern TUNED = Pattern.compile("(tuned-\\w+|samples)-[\\d.]+jar");
   private static final Pattern CLIENT = Pattern.compile("spark-connect-(client|common|shims).*");
   private static final Pattern ENGINE =
-      Pattern.compile("(spark-(core|sql|catalyst)_|comet-|delta-).*");
-  private static final Duration PATIENCE = Duration.ofMinutes(8);
+      Pattern.compile("(spark-(core|sql|sql-api|catalyst)_|comet-|delta-).*");
+  private static final Duration PATIENCE = Duration.ofMinutes(5);
 
   private final Path home;
   private final Path jobs;
+  private final Map<String, String> environment = new HashMap<>();
   private final List<Process> started = new ArrayList<>();
 
   SparkHome(Path home) throws IOException {
@@ -48,6 +51,13 @@ final class SparkHome implements AutoCloseable {
             .orElseThrow()
             .run(System.out, System.err, "cf", jobs.toString(), "-C", "classes", ".");
     assertThat(status).isZero();
+    environment.put("SPARK_HOME", home.toString());
+    environment.put("JAVA_HOME", System.getProperty("java.home"));
+    environment.put("SPARK_LOCAL_HOSTNAME", LOOPBACK);
+    environment.put("SPARK_LOCAL_DIRS", home.resolve("local").toString());
+    environment.put(
+        "SPARK_SCALA_VERSION",
+        jars(name -> name.startsWith("spark-core_2.12")).isEmpty() ? "2.13" : "2.12");
   }
 
   private static List<Path> jars(Predicate<String> named) {
@@ -96,7 +106,9 @@ final class SparkHome implements AutoCloseable {
   }
 
   /** Runs a program that has Spark Connect's client and Tuned, but not Spark's engine. */
-  Outcome runClient(Class<?> main, Object... arguments) throws IOException, InterruptedException {
+  Outcome runClient(String server, Class<?> main, Object... arguments)
+      throws IOException, InterruptedException {
+    environment.put("SPARK_REMOTE", server);
     String classPath = Joiner.on(File.pathSeparator).join(jars(ENGINE.asMatchPredicate().negate()));
     return run(jobs + File.pathSeparator + classPath, List.of(main.getName()), arguments);
   }
@@ -127,15 +139,7 @@ final class SparkHome implements AutoCloseable {
             .directory(home.toFile())
             .redirectErrorStream(true)
             .redirectOutput(log.toFile());
-    builder.environment().put("SPARK_HOME", home.toString());
-    builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
-    builder.environment().put("SPARK_LOCAL_HOSTNAME", LOOPBACK);
-    builder.environment().put("SPARK_LOCAL_DIRS", home.resolve("local").toString());
-    builder
-        .environment()
-        .put(
-            "SPARK_SCALA_VERSION",
-            jars(name -> name.startsWith("spark-core_2.12")).isEmpty() ? "2.13" : "2.12");
+    builder.environment().putAll(environment);
     Process process = builder.start();
     started.add(process);
     return process;

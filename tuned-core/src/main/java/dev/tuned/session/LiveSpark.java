@@ -1,6 +1,7 @@
 package dev.tuned.session;
 
 import dev.tuned.spark.Configuration;
+import dev.tuned.spark.Sessions;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -15,11 +16,10 @@ import org.apache.spark.sql.SparkSession;
 record LiveSpark(Map<String, String> all, boolean hasSession) {
 
   static Optional<LiveSpark> find() {
-    return Configuration.liveContext().map(LiveSpark::of);
+    return Sessions.hasEngine() ? Configuration.liveContext().map(LiveSpark::of) : Optional.empty();
   }
 
   private static LiveSpark of(SparkContext running) {
-
     Optional<SparkSession> session = Configuration.liveSession();
     Map<String, String> all = new HashMap<>(Configuration.entries(running.getConf()));
     session.map(Configuration::entries).orElse(Map.of()).entrySet().stream()

@@ -9,6 +9,7 @@ import dev.tuned.decision.Obstacles;
 import dev.tuned.session.Setting.Origin;
 import dev.tuned.size.DataSize;
 import dev.tuned.spark.Configuration;
+import dev.tuned.spark.Sessions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -176,7 +177,7 @@ public final class SessionBuilder {
 
   /** Returns what {@link #getOrCreate} would do now, or has done. It starts and changes nothing. */
   public Explanation explain() {
-    return new Explanation(resolve(Configuration.entries(new SparkConf()), LiveSpark.find()));
+    return new Explanation(resolve(launchSettings(), LiveSpark.find()));
   }
 
   /**
@@ -189,7 +190,7 @@ public final class SessionBuilder {
   public SparkSession getOrCreate() {
     JvmOptions.requireAccessForSpark();
     Optional<LiveSpark> live = LiveSpark.find();
-    Settings settings = resolve(Configuration.entries(new SparkConf()), live);
+    Settings settings = resolve(launchSettings(), live);
     SparkSession.Builder builder = SparkSession.builder();
     if (hive && live.isEmpty()) {
       builder.enableHiveSupport();
@@ -213,6 +214,10 @@ public final class SessionBuilder {
     return conf;
   }
 
+  private static Map<String, String> launchSettings() {
+    return Sessions.hasEngine() ? Configuration.entries(new SparkConf()) : Map.of();
+  }
+
   private Settings resolve(Map<String, String> given, Optional<LiveSpark> live) {
     Settings settings = new Settings();
     code.all().forEach(settings::add);
@@ -221,7 +226,9 @@ public final class SessionBuilder {
         .forEach(
             (key, value) -> settings.add(new Setting(key, value, Origin.LIVE_SESSION, "Kept.")));
     given.forEach((key, value) -> settings.add(givenSetting(key, value)));
-    if (settings.get("spark.remote").isPresent() || System.getenv("SPARK_REMOTE") != null) {
+    if (!Sessions.hasEngine()
+        || settings.get("spark.remote").isPresent()
+        || System.getenv("SPARK_REMOTE") != null) {
       LOG.info("session: the template is left out, because a Spark Connect server has its own");
       return settings;
     }

@@ -6,7 +6,6 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.functions;
 
 /** Columns by identity, so that odd and repeated names need no care. */
@@ -25,7 +24,7 @@ public final class Columns {
   /** Returns a null of each column's type. */
   public static List<Column> nulls(Dataset<?> dataset) {
     return Arrays.stream(dataset.schema().fields())
-        .map(field -> Plans.column(new Literal(null, field.dataType())))
+        .map(field -> Plans.nullColumn(field.dataType()))
         .toList();
   }
 

@@ -10,8 +10,10 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.types.DataType;
 import scala.Option;
 
 /** Walks and rebuilds Catalyst trees, and crosses between them and the Dataset API. */
@@ -97,5 +99,10 @@ final class Plans {
   /** Rebuilds the tree from the leaves up, passing each node through the rewrite. */
   static <T extends TreeNode<T>> T rewrite(T root, UnaryOperator<T> rewrite) {
     return rewrite.apply(root.mapChildren(child -> rewrite(child, rewrite)));
+  }
+
+  /** Kept out of {@link Columns}, which must load on a Spark Connect client, without Catalyst. */
+  static Column nullColumn(DataType type) {
+    return column(new Literal(null, type));
   }
 }

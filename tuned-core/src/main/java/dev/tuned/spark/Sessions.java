@@ -17,6 +17,11 @@ public final class Sessions {
         || !Members.has(spark, "sessionState");
   }
 
+  /** Returns whether Spark's engine is on the class path, and not only Spark Connect's client. */
+  public static boolean hasEngine() {
+    return Members.type("org.apache.spark.sql.execution.SparkPlan").isPresent();
+  }
+
   /** Returns how many tasks can run at once, counting executors that may still be allocated. */
   public static int cores(SparkSession spark) {
     SparkContext context = spark.sparkContext();
