@@ -10,6 +10,7 @@ import org.apache.spark.sql.SparkSession;
 enum Engine {
   PLAIN("Spark's defaults"),
   TEXTBOOK("textbook template"),
+  EXPERT("hand-picked settings"),
   TUNED("Tuned.session()"),
   COMET("Comet, minimal set-up"),
   NATIVE("nativeEngine()");
@@ -36,6 +37,11 @@ enum Engine {
           plain(delta)
               .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
               .config("spark.sql.autoBroadcastJoinThreshold", "50m")
+              .getOrCreate();
+      case EXPERT ->
+          plain(delta)
+              .config("spark.sql.shuffle.partitions", 8)
+              .config("spark.databricks.delta.snapshotPartitions", 2)
               .getOrCreate();
       case TUNED -> tuned(delta).getOrCreate();
       case COMET ->

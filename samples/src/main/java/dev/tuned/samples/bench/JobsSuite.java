@@ -121,7 +121,7 @@ final class JobsSuite implements Suite {
         List.of(
             arm("plain", Engine.PLAIN, new Style.Plain(), reset, job),
             arm("textbook", Engine.TEXTBOOK, new Style.Textbook(), reset, job),
-            arm("expert", Engine.PLAIN, new Style.Expert(), reset, job).with(Style.Expert.SETTINGS),
+            arm("expert", Engine.EXPERT, new Style.Expert(), reset, job),
             arm("Tuned", Engine.TUNED, new Style.WithTuned(), reset, job),
             arm("Tuned, native", Engine.NATIVE, new Style.WithTuned(), reset, job)));
   }

@@ -9,7 +9,6 @@ import static org.apache.spark.sql.functions.expr;
 import dev.tuned.Tuned;
 import dev.tuned.delta.TunedDelta;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -80,10 +79,6 @@ interface Style {
 
   /** Knows that the dimension fits a broadcast, that no cache pays, and which partition changed. */
   final class Expert implements Style {
-    static final Map<String, String> SETTINGS =
-        Map.of(
-            "spark.sql.shuffle.partitions", "8", "spark.databricks.delta.snapshotPartitions", "2");
-
     @Override
     public Dataset<Row> leftJoin(Dataset<Row> facts, Dataset<Row> dimension, String key) {
       return Style.super.leftJoin(facts, broadcast(dimension), key);
