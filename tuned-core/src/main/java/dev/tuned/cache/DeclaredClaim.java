@@ -1,5 +1,7 @@
 package dev.tuned.cache;
 
+import static java.util.Comparator.comparingDouble;
+
 import dev.tuned.decision.Obstacles;
 import dev.tuned.spark.Demand;
 import dev.tuned.spark.PlanCost;
@@ -10,6 +12,7 @@ import dev.tuned.spark.SqlExecutions;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 
@@ -23,17 +26,21 @@ final class DeclaredClaim extends Claim {
   private final List<Demand> wanted;
   private int usesLeft;
 
+  /** A named query, what each of its reads needs, and the work of computing them. */
+  private record Consumer(SharedPlan plan, List<Demand> demands, List<Double> work) {}
+
   /** The count of uses is zero if none was declared. */
   DeclaredClaim(Appraiser appraiser, List<Dataset<?>> consumers, int uses) {
     super(appraiser);
     usesLeft = uses;
-    List<Demand> demands = new ArrayList<>();
-    List<Double> work = new ArrayList<>();
+    List<Consumer> named = new ArrayList<>();
     for (int index = 0; index < consumers.size(); index++) {
-      List<SharedRead> reads = await(consumers.get(index), index + 1);
-      reads.forEach(read -> demands.add(read.demand()));
-      work.addAll(appraiser.recomputing(reads));
+      examine(consumers.get(index), index + 1).ifPresent(named::add);
     }
+    List<Consumer> served = uses == 0 ? worthServing(named) : named;
+    served.forEach(consumer -> awaited.add(consumer.plan()));
+    List<Demand> demands = new ArrayList<>(demandsOf(served));
+    List<Double> work = new ArrayList<>(workOf(served));
     int occurrences = demands.size();
     if (uses > awaited.size()) {
       if (demands.isEmpty()) {
@@ -73,8 +80,8 @@ final class DeclaredClaim extends Claim {
     }
   }
 
-  /** Returns the consumer's reads of the shared plan, and waits for it if there are any. */
-  private List<SharedRead> await(Dataset<?> consumer, int number) {
+  /** Returns the consumer if it reads the shared plan in earnest. */
+  private Optional<Consumer> examine(Dataset<?> consumer, int number) {
     List<SharedRead> all =
         Obstacles.in(consumer).isPresent()
             ? List.of()
@@ -86,17 +93,46 @@ final class DeclaredClaim extends Claim {
               + number
               + " cannot be served and is left out. It must be a batch query that is built on the"
               + " shared Dataset, is not cached itself, and does not ask for file names.");
-    } else if (!reads.isEmpty()) {
-      awaited.add(SharedPlan.of(consumer));
-      if (PlannedQuery.isFixed(consumer)) {
-        warn(
-            "Consumer "
-                + number
-                + " was run or explained before the scope opened, so its collect() keeps that plan."
-                + " Open the scope first.");
-      }
     }
-    return reads;
+    if (reads.isEmpty()) {
+      return Optional.empty();
+    }
+    if (PlannedQuery.isFixed(consumer)) {
+      warn(
+          "Consumer "
+              + number
+              + " was run or explained before the scope opened, so its collect() keeps that plan."
+              + " Open the scope first.");
+    }
+    List<Demand> demands = reads.stream().map(SharedRead::demand).toList();
+    return Optional.of(
+        new Consumer(SharedPlan.of(consumer), demands, appraiser.recomputing(reads)));
+  }
+
+  /** Leaves out the widest consumer, if storing its columns would cost more than it saves. */
+  private List<Consumer> worthServing(List<Consumer> all) {
+    if (all.size() < 3) {
+      return all;
+    }
+    List<Consumer> narrower = new ArrayList<>(all);
+    narrower.remove(Collections.max(all, comparingDouble(it -> copyCost(List.of(it)).cells())));
+    return saving(narrower) > Math.max(0, saving(all)) ? narrower : all;
+  }
+
+  private double saving(List<Consumer> consumers) {
+    return appraiser.payoff().saving(copyCost(consumers), workOf(consumers));
+  }
+
+  private PlanCost copyCost(List<Consumer> consumers) {
+    return appraiser.plan().costOf(appraiser.copyFor(demandsOf(consumers)));
+  }
+
+  private static List<Demand> demandsOf(List<Consumer> consumers) {
+    return consumers.stream().flatMap(consumer -> consumer.demands().stream()).toList();
+  }
+
+  private static List<Double> workOf(List<Consumer> consumers) {
+    return consumers.stream().flatMap(consumer -> consumer.work().stream()).toList();
   }
 
   private CacheDecision weigh(List<Demand> copy, List<Double> work, int occurrences) {

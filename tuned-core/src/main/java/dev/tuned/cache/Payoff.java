@@ -36,8 +36,14 @@ record Payoff(double writeCell, double readCell, double memoryBytes) {
 
   /** Returns whether storing beats reads that would otherwise each take that much work. */
   boolean pays(PlanCost copy, List<Double> recomputing) {
-    return !copy.causes().isEmpty()
-        && storing(copy, recomputing.size()) * MARGIN < sum(recomputing);
+    return saving(copy, recomputing) > 0;
+  }
+
+  /** Returns by how much it does, beyond the margin. */
+  double saving(PlanCost copy, List<Double> recomputing) {
+    return copy.causes().isEmpty()
+        ? 0
+        : sum(recomputing) - storing(copy, recomputing.size()) * MARGIN;
   }
 
   /**

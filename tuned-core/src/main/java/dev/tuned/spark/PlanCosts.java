@@ -36,6 +36,9 @@ final class PlanCosts {
   private static final double SORT_ROW = 150;
   private static final double HASH_ROW = 50;
   private static final double HASH_CELL = 10;
+  private static final double BROADCAST_ROW = 800;
+  private static final double CACHE_MISS = 100;
+  private static final double ROWS_IN_CPU_CACHE = 100_000;
   private static final double GROUPS_PER_ROW = 0.1;
   private static final double ROWS_PER_EXPLODE = 10;
   private static final double NATIVE_SHARE = 0.5;
@@ -140,10 +143,19 @@ final class PlanCosts {
         Plans.children(join).stream()
             .anyMatch(side -> isBroadcast(spark, side, needs.below(join, side).partsOf(side)));
     PlanCost both =
-        broadcast ? hash(left).plus(hash(right)) : sort(shuffle(left)).plus(sort(shuffle(right)));
+        broadcast ? lookUp(left, right) : sort(shuffle(left)).plus(sort(shuffle(right)));
     boolean filters = Set.of("LEFT SEMI", "LEFT ANTI").contains(join.joinType().sql());
     return both.plus(0, "a join")
         .withRows(filters ? left.rows() / 2 : Math.max(left.rows(), right.rows()));
+  }
+
+  /** Each query builds the broadcast anew, and a large one is probed outside the CPU's caches. */
+  private PlanCost lookUp(PlanCost left, PlanCost right) {
+    double built = Math.min(left.rows(), right.rows());
+    PlanCost both = hash(left).plus(hash(right));
+    return built < ROWS_IN_CPU_CACHE
+        ? both
+        : perRow(both, CACHE_MISS).plus(built * BROADCAST_ROW * nativeShare);
   }
 
   private PlanCost shuffle(PlanCost input) {

@@ -21,7 +21,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -60,6 +62,22 @@ class CacheDecisionTest extends CacheFixture {
       assertThat(report.hits()).isEqualTo(2);
       assertThat(report.stored().bytes()).isBetween(100L * 16, 100L * 32);
       assertThat(report.warnings()).isEmpty();
+    }
+  }
+
+  @Test
+  void aConsumerOfManyCheapColumnsComputesItsOwnRows() {
+    Stream<String> cheap = IntStream.range(0, 300).mapToObj(n -> "id AS copy" + n);
+    Dataset<Row> shared =
+        costly().selectExpr(Stream.concat(Stream.of("*"), cheap).toArray(String[]::new));
+    try (CacheScope scope = open(shared, total(shared), shared, byKey(shared))) {
+      assertThat(value(total(shared))).isEqualTo(9900);
+      assertThat(shared.collectAsList())
+          .hasSize(100)
+          .allMatch(row -> row.<Long>getAs("twice") == 2 * row.<Long>getAs("copy299"));
+      assertThat(rows(byKey(shared))).hasSize(4);
+      assertThat(scope.decision().columns()).containsExactly("k", "twice");
+      assertThat(CALLS).hasValue(200);
     }
   }
 

@@ -129,6 +129,7 @@ class ZOrderTest {
                     .withColumn(
                         "padding", expr("transform(sequence(1, 90), n -> xxhash64(id, n))")));
     SparkSession session = TestTable.session(Map.of("spark.sql.files.maxRecordsPerFile", "500"));
+    session.sql("SELECT 1"); // Delta sets keys of its own when a session first analyses a query.
     String settings = session.conf().getAll().toString();
 
     OptimizeResult result =
