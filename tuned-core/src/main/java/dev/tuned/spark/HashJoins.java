@@ -15,7 +15,6 @@ import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.JoinStrategyHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
-import org.apache.spark.sql.catalyst.plans.logical.PREFER_SHUFFLE_HASH$;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.catalyst.plans.logical.SHUFFLE_HASH$;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
@@ -45,6 +44,11 @@ public final class HashJoins implements SparkSessionExtensionsProvider {
 
   /** Past this, partitions of one compressed size may differ wildly once decoded. */
   private static final int HIGHEST_USUAL_COMPRESSION = 8;
+
+  /** Spark 4.3 has no such hint, so there a join that may still be broadcast is left alone. */
+  private static final Optional<JoinStrategyHint> PREFER_HASH =
+      Members.type("org.apache.spark.sql.catalyst.plans.logical.PREFER_SHUFFLE_HASH$")
+          .map(module -> (JoinStrategyHint) Members.instanceOf(module));
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
@@ -122,9 +126,9 @@ public final class HashJoins implements SparkSessionExtensionsProvider {
           || largestTable(build, streamed) > limit) {
         return given;
       }
-      return Option.apply(
-          new HintInfo(
-              Option.apply(noBroadcast ? SHUFFLE_HASH$.MODULE$ : PREFER_SHUFFLE_HASH$.MODULE$)));
+      Optional<JoinStrategyHint> hash =
+          noBroadcast ? Optional.of(SHUFFLE_HASH$.MODULE$) : PREFER_HASH;
+      return hash.map(it -> Option.apply(new HintInfo(Option.apply(it)))).orElse(given);
     }
 
     private double largestTable(LogicalPlan build, LogicalPlan streamed) {

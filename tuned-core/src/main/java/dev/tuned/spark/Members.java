@@ -107,7 +107,8 @@ final class Members {
     }
   }
 
-  private static Object instanceOf(Class<?> module) {
+  /** Returns the one instance of the class of a Scala {@code object}. */
+  static Object instanceOf(Class<?> module) {
     try {
       return module.getField("MODULE$").get(null);
     } catch (ReflectiveOperationException e) {
