@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.APPEND;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.tuned.samples.bench.Suite.Case;
 import dev.tuned.size.DataSize;
 import java.io.BufferedReader;
@@ -13,6 +14,7 @@ import java.io.PrintWriter;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
@@ -90,14 +92,31 @@ final class Worker implements AutoCloseable {
     workspace.generateOnce(spark);
     List<Case> cases = workspace.cases();
     BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    awaitIdle();
     System.out.println(REPLY + "ready");
     for (String line = input.readLine(); line != null; line = input.readLine()) {
       var arms = cases.get(Integer.parseInt(line)).arms();
       Measurement measurement = Meter.measure(spark, arms.get(Integer.parseInt(input.readLine())));
       System.gc(); // Lets Spark delete this run's shuffle files, and levels the heap for the next.
+      awaitIdle();
       System.out.println(REPLY + JSON.writeValueAsString(measurement));
     }
     spark.stop();
     System.exit(0);
+  }
+
+  /** The JIT compiler works on after a run, and would take cores from the next arm's JVM. */
+  private static void awaitIdle() {
+    for (int look = 0; look < 100; look++) {
+      Duration before = cpuTime();
+      Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(60));
+      if (cpuTime().minus(before).toMillis() <= 10) {
+        return;
+      }
+    }
+  }
+
+  private static Duration cpuTime() {
+    return ProcessHandle.current().info().totalCpuDuration().orElse(Duration.ZERO);
   }
 }
