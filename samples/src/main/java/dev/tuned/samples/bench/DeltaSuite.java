@@ -25,6 +25,7 @@ final class DeltaSuite implements Suite {
   private static final int DAYS = 30;
   private static final int LATE_DAY = 17;
 
+  private static final String VECTORED_READS = "parquet.hadoop.vectored.io.enabled";
   private static final String UNORDERED = "unordered";
   private static final String UNCHANGED = "unchanged";
   private static final String CHANGED = "changed";
@@ -124,6 +125,7 @@ final class DeltaSuite implements Suite {
             }
           };
       spark.sparkContext().addSparkListener(listener);
+      spark.conf().set(VECTORED_READS, false); // Task metrics do not count them.
       long start = System.nanoTime();
       Answers.checksum(read().filter(filter));
       double seconds = (System.nanoTime() - start) / 1e9;
@@ -133,6 +135,7 @@ final class DeltaSuite implements Suite {
         throw new IllegalStateException(e);
       }
       spark.sparkContext().removeSparkListener(listener);
+      spark.conf().unset(VECTORED_READS);
       return String.format(Locale.ROOT, "%s in %.1f s", DataSize.ofBytes(bytes.sum()), seconds);
     }
   }
