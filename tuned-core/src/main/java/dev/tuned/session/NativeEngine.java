@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 final class NativeEngine {
   static final String SWITCH = "spark.tuned.native";
   static final String PLUGINS = "spark.plugins";
+  static final String PLUGIN = "org.apache.spark.CometPlugin";
 
   private NativeEngine() {}
 
@@ -74,7 +75,7 @@ final class NativeEngine {
 
   static List<Setting> settings(Resources resources) {
     List<Setting> settings = new ArrayList<>();
-    settings.add(template(PLUGINS, "org.apache.spark.CometPlugin", "Runs operators in Comet."));
+    settings.add(template(PLUGINS, PLUGIN, "Runs operators in Comet."));
     settings.add(
         template(
             "spark.shuffle.manager",

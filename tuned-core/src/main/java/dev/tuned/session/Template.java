@@ -6,6 +6,7 @@ import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import dev.tuned.size.Memory;
 import dev.tuned.spark.CacheExtension;
+import dev.tuned.spark.DecimalSums;
 import dev.tuned.spark.HashJoins;
 import java.util.ArrayList;
 import java.util.List;
@@ -33,6 +34,13 @@ final class Template {
     settings.addAll(kryo());
     settings.addAll(shuffles(resources));
     settings.addAll(joins(given, resources.memory()));
+    settings.addAll(decimalSums(given));
+    settings.add(
+        template(
+            "spark.sql.codegen.cache.maxEntries",
+            Longs.constrainToRange(4 * resources.memory().broadcastLimit().megabytes(), 100, 1000),
+            "Up to 1,000 compiled classes, by the heap: one Delta commit overflows Spark's 100, so"
+                + " loops and streams compile everything again."));
     settings.add(
         template(
             "spark.sql.extensions",
@@ -93,6 +101,21 @@ final class Template {
             true,
             "Joins tables whose bucket counts differ up to fourfold without a shuffle."));
     return settings;
+  }
+
+  /** Comet adds decimals as 128-bit integers, which is quicker still. */
+  private static List<Setting> decimalSums(Settings given) {
+    return given.get(NativeEngine.PLUGINS).orElse("").contains(NativeEngine.PLUGIN)
+        ? List.of()
+        : List.of(
+            template(
+                "spark.sql.extensions",
+                DecimalSums.class.getName(),
+                "Lets the optimizer rewrite sums of decimals."),
+            template(
+                DecimalSums.ENABLED,
+                true,
+                "Adds decimals of 9 to 18 digits as longs, with the exact result."));
   }
 
   private static List<Setting> joins(Settings given, Memory memory) {

@@ -78,7 +78,8 @@ class SessionSettingsTest {
     assertThat(resolved(Tuned.session().config("spark.sql.extensions", "c.Code,b.Shared")))
         .containsEntry(
             "spark.sql.extensions",
-            "dev.tuned.spark.CacheExtension,dev.tuned.spark.HashJoins,a.Launcher,b.Shared,c.Code");
+            "dev.tuned.spark.CacheExtension,dev.tuned.spark.DecimalSums,dev.tuned.spark.HashJoins,"
+                + "a.Launcher,b.Shared,c.Code");
   }
 
   @Test

@@ -57,8 +57,11 @@ enum Engine {
     };
   }
 
+  /** Rounds repeat the same queries, which would flatter the template's larger cache of classes. */
   private static SessionBuilder tuned(boolean delta) {
-    return (delta ? TunedDelta.session() : Tuned.session()).strict();
+    return (delta ? TunedDelta.session() : Tuned.session())
+        .config("spark.sql.codegen.cache.maxEntries", "100")
+        .strict();
   }
 
   private static SparkSession.Builder plain(boolean delta) {

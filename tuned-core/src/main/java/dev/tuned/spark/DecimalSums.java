@@ -1,0 +1,115 @@
+package dev.tuned.spark;
+
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.SparkSessionExtensionsProvider;
+import org.apache.spark.sql.catalyst.expressions.Add;
+import org.apache.spark.sql.catalyst.expressions.BitwiseAnd;
+import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.MakeDecimal;
+import org.apache.spark.sql.catalyst.expressions.Multiply;
+import org.apache.spark.sql.catalyst.expressions.ShiftRight;
+import org.apache.spark.sql.catalyst.expressions.UnscaledValue;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.apache.spark.sql.types.Decimal;
+import org.apache.spark.sql.types.DecimalType;
+import scala.Option;
+import scala.runtime.BoxedUnit;
+
+/**
+ * A session extension that adds up decimals of 9 to 18 digits as longs, with the exact result.
+ *
+ * <p>Spark does so up to 8 digits. Past that a sum outgrows a long, and Spark turns it into a
+ * {@code BigInteger} and back for every row. This rule cuts each value into parts of 21 bits, whose
+ * sums fit a long for 2<sup>42</sup> rows, and puts the parts together once for each group.
+ */
+public final class DecimalSums implements SparkSessionExtensionsProvider {
+  /** The rule applies where this is {@code true}. */
+  public static final String ENABLED = "spark.tuned.decimalSums.enabled";
+
+  private static final int PART_BITS = 21;
+  private static final int MOST_DIGITS_SPARK_ADDS_AS_LONGS = 8;
+
+  @Override
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    extensions.injectPreCBORule(session -> new SumInParts());
+    return BoxedUnit.UNIT;
+  }
+
+  private static final class SumInParts extends Rule<LogicalPlan> {
+    @Override
+    public LogicalPlan apply(LogicalPlan plan) {
+      return plan.containsPattern(TreePattern.SUM())
+              && Boolean.parseBoolean(conf().getConfString(ENABLED, "false").strip())
+          ? Plans.rewrite(plan, node -> mayChange(node) ? withSumsInParts(node) : node)
+          : plan;
+    }
+  }
+
+  /** A stream's stored state must keep its layout, and a database may take over a plain sum. */
+  private static boolean mayChange(LogicalPlan node) {
+    return node instanceof Aggregate
+        && !node.isStreaming()
+        && Plans.nodes(node).stream().noneMatch(DataSourceV2Relation.class::isInstance);
+  }
+
+  private static LogicalPlan withSumsInParts(LogicalPlan aggregate) {
+    return aggregate.mapExpressions(root -> Plans.rewrite(root, DecimalSums::inParts));
+  }
+
+  private static Expression inParts(Expression node) {
+    if (!(node instanceof AggregateExpression call
+        && call.aggregateFunction() instanceof Sum sum
+        && sum.child().dataType() instanceof DecimalType type
+        && type.precision() > MOST_DIGITS_SPARK_ADDS_AS_LONGS
+        && type.precision() <= Decimal.MAX_LONG_DIGITS()
+        && type.scale() >= 0
+        && !call.isDistinct()
+        && sum.prettyName().equals("sum")
+        && call.deterministic()
+        && !Expressions.isOpaque(call))) {
+      return node;
+    }
+    int parts = 1 + (BigInteger.TEN.pow(type.precision()).bitLength() - 1) / PART_BITS;
+    Expression total =
+        IntStream.range(0, parts)
+            .mapToObj(part -> worth(sumOfPart(call, sum, part, parts), part, type.scale()))
+            .reduce(Add::new)
+            .orElseThrow();
+    return new Cast(total, sum.dataType(), Option.empty());
+  }
+
+  /** The highest part keeps the sign, and all the bits that are left. */
+  private static Expression sumOfPart(AggregateExpression call, Sum sum, int part, int parts) {
+    Expression shifted = new ShiftRight(new UnscaledValue(sum.child()), literal(part * PART_BITS));
+    Expression bits =
+        part == parts - 1 ? shifted : new BitwiseAnd(shifted, literal((1L << PART_BITS) - 1));
+    return Members.create(
+        AggregateExpression.class,
+        sum.mapChildren(child -> bits),
+        call.mode(),
+        false,
+        call.filter());
+  }
+
+  private static Expression worth(Expression sumOfPart, int part, int scale) {
+    Expression sum = new MakeDecimal(sumOfPart, Decimal.MAX_LONG_DIGITS() + 1, scale, true);
+    return part == 0
+        ? sum
+        : new Multiply(sum, literal(BigDecimal.valueOf(1L << (part * PART_BITS))));
+  }
+
+  private static Literal literal(Object value) {
+    return Members.create(Literal.class, value);
+  }
+}
