@@ -147,8 +147,11 @@ public final class JoinBuilder {
     if (inputs.left().isBucketed() || inputs.right().isBucketed()) {
       return Routes.plain("a side is bucketed by the key");
     }
-    return survey.isTiny()
-        ? Routes.plain("there are too few rows to matter")
+    if (survey.isTiny()) {
+      return Routes.plain("there are too few rows to matter");
+    }
+    return survey.isLookup()
+        ? Planner.BROADCAST_BY_SPARK
         : Planner.plan(survey.facts(Search.IF_CHEAP), survey);
   }
 

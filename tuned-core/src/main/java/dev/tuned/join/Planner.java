@@ -25,9 +25,11 @@ import java.util.stream.Stream;
 
 /** Picks routes by cost. Costs are core time, in the units of {@link SideProfile}. */
 final class Planner {
+  static final Routes BROADCAST_BY_SPARK = Routes.plain("Spark broadcasts one side by itself");
+
   private static final double LEAST_BYTES = 64 << 20;
   private static final double LEAST_PAIRS = 2e7;
-  private static final double LEAST_PARTNERS_TO_EXPLODE = 8;
+  static final double LEAST_PARTNERS_TO_EXPLODE = 8;
   private static final double PAIR = 0.1;
   private static final double PROBE = 0.3;
   private static final double SALTING_OVERHEAD = 1.25;
@@ -81,7 +83,7 @@ final class Planner {
 
   private Optional<Routes> withNoShuffleToMend() {
     if (isBroadcastBySpark()) {
-      return Optional.of(Routes.plain("Spark broadcasts one side by itself"));
+      return Optional.of(BROADCAST_BY_SPARK);
     }
     if (facts.bytes() < LEAST_BYTES) {
       return Optional.of(Routes.plain("about " + size(facts.bytes()) + " is too little to matter"));

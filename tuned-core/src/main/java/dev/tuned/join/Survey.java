@@ -1,5 +1,6 @@
 package dev.tuned.join;
 
+import com.google.common.base.Suppliers;
 import dev.tuned.join.JoinFacts.Scales;
 import dev.tuned.size.DataSize;
 import dev.tuned.size.KeyCounts;
@@ -17,7 +18,9 @@ import dev.tuned.spark.Storage;
 import dev.tuned.spark.Weigher;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -42,6 +45,7 @@ final class Survey implements Scales {
   private final EquiJoin join;
   private final Both<JoinInput> inputs;
   private final Both<List<Scan>> scans;
+  private final Both<Supplier<Optional<KeyCounts>>> samples;
   private final SparkSession spark;
   private final DataSize broadcastLimit;
 
@@ -49,6 +53,11 @@ final class Survey implements Scales {
     this.join = join;
     this.inputs = inputs;
     scans = Both.of(side -> Lineage.of(inputs.on(side).rows().select(fingerprint(side))));
+    samples =
+        Both.of(
+            side ->
+                Suppliers.memoize(
+                    () -> KeyCounts.sample(inputs.on(side).rows(), fingerprint(side))));
     spark = inputs.left().rows().sparkSession();
     broadcastLimit = Memory.of(spark).broadcastLimit();
   }
@@ -68,6 +77,18 @@ final class Survey implements Scales {
             .noneMatch(Scan::multipliesRows)
         && !Double.isNaN(rows.left() + rows.right())
         && !Planner.mayPay(rows.left(), rows.right());
+  }
+
+  /**
+   * Returns whether Spark broadcasts a side in which no key is frequent. Nothing is then shuffled
+   * and no key multiplies, however the other side is skewed.
+   */
+  boolean isLookup() {
+    return Stream.of(Side.values())
+        .filter(JoinType.ofSql(join.type())::canCopy)
+        .filter(side -> inputs.on(side).isBroadcastBySpark())
+        .anyMatch(
+            side -> keys(side, Search.IF_CHEAP).topRows() < Planner.LEAST_PARTNERS_TO_EXPLODE);
   }
 
   JoinFacts facts(Search search) {
@@ -120,7 +141,9 @@ final class Survey implements Scales {
       double count = sourceRows(side);
       return new KeyCounts(Double.isNaN(count) ? 0 : count, 0, Map.of());
     }
-    return KeyCounts.sample(rows, fingerprint(side))
+    return samples
+        .on(side)
+        .get()
         .orElseGet(
             () ->
                 search == Search.ALWAYS

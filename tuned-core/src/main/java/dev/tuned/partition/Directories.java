@@ -19,6 +19,11 @@ record Directories(Map<Long, Integer> large, int sharedTasks) {
   /** Each costs every row a comparison. With more, AQE's splitting does as well. */
   static final int MOST_LARGE = 64;
 
+  /** Hashed onto fewer, a handful of directories often land on one task. */
+  private static final int ENOUGH_TASKS = 16;
+
+  private static final double LEAST_TASK_ROWS = 1 << 17;
+
   static Directories plan(KeyCounts counts, double rows, FilePlanner files) {
     double scale = rows / Math.max(1, counts.rows());
     Map<Long, Integer> large = new LinkedHashMap<>();
@@ -31,8 +36,9 @@ record Directories(Map<Long, Integer> large, int sharedTasks) {
         rest -= its;
       }
     }
-    return new Directories(
-        large, Step.capped(Math.max(2.0 * files.cores(), 2 * rest / files.fileRows())));
+    double forBalance =
+        Math.max(2.0 * files.cores(), Math.min(ENOUGH_TASKS, rest / LEAST_TASK_ROWS));
+    return new Directories(large, Step.capped(Math.max(forBalance, 2 * rest / files.fileRows())));
   }
 
   boolean isPractical() {

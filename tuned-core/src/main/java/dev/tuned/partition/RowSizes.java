@@ -6,6 +6,7 @@ import dev.tuned.spark.Encodings;
 import dev.tuned.spark.Lineage;
 import dev.tuned.spark.Sample;
 import dev.tuned.spark.Scan;
+import dev.tuned.spark.Scan.Likeness;
 import dev.tuned.spark.Shapes;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -40,8 +41,12 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
   static RowSizes measure(
       Dataset<?> written, int sortedBy, OptionalLong rows, DataSize target, Encodings encodings) {
     Set<String> missing = new HashSet<>(List.of(written.columns()));
+    List<Scan> scans = Lineage.of(written);
+    if (!scans.isEmpty() && scans.stream().allMatch(it -> isSmallSummary(written, it, target))) {
+      return guess(written.schema(), missing);
+    }
     RowSizes sum = new RowSizes(0, 0, true);
-    for (Scan scan : Lineage.of(written).stream().limit(MOST_SOURCES).toList()) {
+    for (Scan scan : scans.stream().limit(MOST_SOURCES).toList()) {
       List<String> columns = List.of(scan.schema().fieldNames());
       long fresh = columns.stream().filter(missing::contains).count();
       if (fresh > 0) {
@@ -56,6 +61,20 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
       }
     }
     return missing.isEmpty() ? sum : sum.plus(guess(written.schema(), missing), 1);
+  }
+
+  /**
+   * Returns whether an aggregate would hardly fill a file even with a group for each row of this
+   * source. Then any width gives the same files.
+   */
+  private static boolean isSmallSummary(Dataset<?> written, Scan scan, DataSize target) {
+    return scan.likeness() == Likeness.SAME_VALUES
+        && !scan.multipliesRows()
+        && (Shapes.variableColumns(scan.schema()) == 0 || scan.sourceBytes() < target.bytes() / 2.0)
+        && scan.sourceRows().orElse(Double.NaN)
+                * Shapes.leastRowBytes(written.schema())
+                * GUESSED_ON_DISK
+            < target.bytes() / 2.0;
   }
 
   private static Optional<Sample> sample(Scan scan, Budget budget) {

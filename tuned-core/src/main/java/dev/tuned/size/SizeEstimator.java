@@ -102,7 +102,10 @@ public final class SizeEstimator {
 
   /** The first rows of a slice mislead where a filter follows the order of the data, or is rare. */
   private static double rows(Scan scan, Sample first) {
-    if (first.isComplete() || scan.keepsEveryRow() || isEven(first)) {
+    boolean oneForOne =
+        scan.dropsNoRow()
+            && first.parts().stream().allMatch(part -> part.rows() == part.inputRows());
+    if (first.isComplete() || scan.keepsEveryRow() || oneForOne || isEven(first)) {
       return first.rows();
     }
     Scan rowsOnly = scan.withoutColumns();

@@ -10,6 +10,7 @@ import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.optimizer.CollapseProject;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -95,6 +96,18 @@ public final class Scan {
         .isPresent();
   }
 
+  /** Returns whether the scan only adds columns, by projections and outer joins to small tables. */
+  public boolean dropsNoRow() {
+    return dropsNoRow(plan);
+  }
+
+  private static boolean dropsNoRow(LogicalPlan plan) {
+    LogicalPlan below = Shapes.belowProjections(plan);
+    return below instanceof Join join
+        ? join.joinType().equals(LeftOuter$.MODULE$) && dropsNoRow(join.left())
+        : Plans.children(below).isEmpty();
+  }
+
   /** Returns whether the scan can give more rows than its source has. */
   public boolean multipliesRows() {
     return Plans.nodes(plan).stream()
@@ -109,6 +122,11 @@ public final class Scan {
             () ->
                 source.get().map(Source::rows).orElseGet(() -> MemorySource.rowCount(leaf.stats())))
         .orElse(OptionalDouble.empty());
+  }
+
+  /** Returns the size that Spark gives the whole source: for files, their stored bytes. */
+  public double sourceBytes() {
+    return leaf.stats().sizeInBytes().doubleValue();
   }
 
   /** Returns each input partition's share of the source's rows, or none if that is unknown. */

@@ -80,6 +80,15 @@ class JoinEffectTest {
   }
 
   @Test
+  void theLargeSideOfALookupIsNotSampled() {
+    SparkSession usual = TestSpark.session();
+    JoinBuilder join = Tuned.join(hotFacts(usual, 10_000_000), dimension(usual, 100)).on("k");
+
+    assertThat(Work.of(usual, join::plan).jobs()).isEqualTo(1);
+    assertThat(join.plan().strategy()).isEqualTo(JoinStrategy.PLAIN);
+  }
+
+  @Test
   void identicalRowsAreAllThere() {
     Dataset<Row> same = spark.range(10_000).selectExpr("id div 99999 AS k");
 

@@ -1,5 +1,6 @@
 package dev.tuned.partition;
 
+import static org.apache.spark.sql.functions.max;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -112,6 +113,18 @@ class WriteTest {
 
     assertHolds("out", "parquet", joined);
     assertThat(files("out")).hasSizeBetween(7, 14);
+  }
+
+  @Test
+  void aSmallSummaryIsNotSampled() {
+    rows(1_000, 2, RANDOM).write().parquet(path("in"));
+    Dataset<Row> summary = spark.read().parquet(path("in")).groupBy("text").agg(max("id").as("id"));
+
+    Work tuned = Work.of(spark, () -> Tuned.write(summary).parquet(path("out")));
+
+    assertHolds("out", "parquet", summary);
+    assertThat(files("out")).hasSize(1);
+    assertThat(tuned.inputRows()).isEqualTo(1_000);
   }
 
   @Test
