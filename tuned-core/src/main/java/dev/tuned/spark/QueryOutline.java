@@ -8,7 +8,10 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.Inner$;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.QueryExecution;
 
@@ -90,7 +93,20 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
     return part;
   }
 
+  /** SQL's {@code FROM a, b} is no work in itself: the filter above it says which join it is. */
+  private static boolean awaitsCondition(LogicalPlan plan) {
+    return plan instanceof Join join
+        && join.joinType().equals(Inner$.MODULE$)
+        && join.condition().isEmpty();
+  }
+
   private static List<String> costlyWork(LogicalPlan plan) {
+    if (awaitsCondition(plan)) {
+      return List.of();
+    }
+    if (plan instanceof Filter filter && awaitsCondition(filter.child())) {
+      return List.of(filter.child().nodeName());
+    }
     if (COSTLY_OPERATOR.matcher(plan.nodeName()).matches()) {
       return List.of(plan.nodeName());
     }

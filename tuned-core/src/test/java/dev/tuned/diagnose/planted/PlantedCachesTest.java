@@ -52,6 +52,19 @@ class PlantedCachesTest {
   }
 
   @Test
+  void tablesJoinedInOtherWaysAreNotRecomputed() {
+    Dataset<Row> pairs = spark.range(0, 100_000, 1, 2).join(spark.range(10).toDF("k"));
+
+    cleared(
+        "recomputed",
+        spark,
+        () -> {
+          run(pairs.where("id % 10 = k").select(slowly(col("id"))));
+          run(pairs.where("id % 7 = k").select(slowly(col("id"))));
+        });
+  }
+
+  @Test
   void recomputedRdd() {
     JavaRDD<Long> shared = spark.range(0, 100_000, 1, 2).javaRDD().map(Jobs::slowly);
     Runnable consumers =
