@@ -10,8 +10,10 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.storage.StorageLevel;
 
 /** Puts costs on the ways of reading one shared plan in one session, and words on the outcome. */
@@ -21,6 +23,7 @@ final class Appraiser {
   private final boolean canServe;
   private final boolean computesAllBeforeFirstRow;
   private final Payoff payoff;
+  private final Map<List<Demand>, PlanCost> costs = new ConcurrentHashMap<>();
 
   Appraiser(SharedPlan plan, StorageLevel level) {
     this.plan = plan;
@@ -77,14 +80,19 @@ final class Appraiser {
     return canServe ? demands.stream().distinct().toList() : List.of(plan.everything());
   }
 
+  /** Returns the work of computing a copy, which is estimated once. */
+  PlanCost costOf(List<Demand> copy) {
+    return costs.computeIfAbsent(List.copyOf(copy), plan::costOf);
+  }
+
   CacheDecision store(List<Demand> copy, String uses) {
-    String causes = String.join(", ", new TreeSet<>(plan.costOf(copy).causes()));
+    String causes = String.join(", ", new TreeSet<>(costOf(copy).causes()));
     return new CacheDecision(
         CacheDecision.Action.STORE, plan.columnsFor(copy), uses + " would each repeat " + causes);
   }
 
   CacheDecision recompute(List<Demand> copy, String uses, double storing, double recomputing) {
-    if (plan.costOf(copy).causes().isEmpty()) {
+    if (costOf(copy).causes().isEmpty()) {
       return CacheDecision.recompute("what " + uses + " need is a cheap scan");
     }
     return CacheDecision.recompute(

@@ -1,7 +1,5 @@
 package dev.tuned.cache;
 
-import static java.util.Comparator.comparingDouble;
-
 import dev.tuned.decision.Obstacles;
 import dev.tuned.spark.Demand;
 import dev.tuned.spark.PlanCost;
@@ -27,17 +25,17 @@ final class DeclaredClaim extends Claim {
   private int usesLeft;
 
   /** A named query, what each of its reads needs, and the work of computing them. */
-  private record Consumer(SharedPlan plan, List<Demand> demands, List<Double> work) {}
+  private record NamedQuery(SharedPlan plan, List<Demand> demands, List<Double> work) {}
 
   /** The count of uses is zero if none was declared. */
   DeclaredClaim(Appraiser appraiser, List<Dataset<?>> consumers, int uses) {
     super(appraiser);
     usesLeft = uses;
-    List<Consumer> named = new ArrayList<>();
+    List<NamedQuery> named = new ArrayList<>();
     for (int index = 0; index < consumers.size(); index++) {
       examine(consumers.get(index), index + 1).ifPresent(named::add);
     }
-    List<Consumer> served = uses == 0 ? worthServing(named) : named;
+    List<NamedQuery> served = uses == 0 ? worthServing(named) : named;
     served.forEach(consumer -> awaited.add(consumer.plan()));
     List<Demand> demands = new ArrayList<>(demandsOf(served));
     List<Double> work = new ArrayList<>(workOf(served));
@@ -46,7 +44,7 @@ final class DeclaredClaim extends Claim {
       if (demands.isEmpty()) {
         demands.add(appraiser.plan().everything());
       }
-      double each = work.isEmpty() ? appraiser.plan().costOf(demands).total() : average(work);
+      double each = work.isEmpty() ? appraiser.costOf(demands).total() : average(work);
       work.addAll(Collections.nCopies(Math.min(uses - awaited.size(), MANY_USES), each));
       occurrences += uses - awaited.size();
     }
@@ -81,7 +79,7 @@ final class DeclaredClaim extends Claim {
   }
 
   /** Returns the consumer if it reads the shared plan in earnest. */
-  private Optional<Consumer> examine(Dataset<?> consumer, int number) {
+  private Optional<NamedQuery> examine(Dataset<?> consumer, int number) {
     List<SharedRead> all =
         Obstacles.in(consumer).isPresent()
             ? List.of()
@@ -106,32 +104,33 @@ final class DeclaredClaim extends Claim {
     }
     List<Demand> demands = reads.stream().map(SharedRead::demand).toList();
     return Optional.of(
-        new Consumer(SharedPlan.of(consumer), demands, appraiser.recomputing(reads)));
+        new NamedQuery(SharedPlan.of(consumer), demands, appraiser.recomputing(reads)));
   }
 
   /** Leaves out the widest consumer, if storing its columns would cost more than it saves. */
-  private List<Consumer> worthServing(List<Consumer> all) {
+  private List<NamedQuery> worthServing(List<NamedQuery> all) {
     if (all.size() < 3) {
       return all;
     }
-    List<Consumer> narrower = new ArrayList<>(all);
-    narrower.remove(Collections.max(all, comparingDouble(it -> copyCost(List.of(it)).cells())));
+    List<NamedQuery> narrower = new ArrayList<>(all);
+    List<Double> cells = all.stream().map(it -> copyCost(List.of(it)).cells()).toList();
+    narrower.remove(cells.indexOf(Collections.max(cells)));
     return saving(narrower) > Math.max(0, saving(all)) ? narrower : all;
   }
 
-  private double saving(List<Consumer> consumers) {
+  private double saving(List<NamedQuery> consumers) {
     return appraiser.payoff().saving(copyCost(consumers), workOf(consumers));
   }
 
-  private PlanCost copyCost(List<Consumer> consumers) {
-    return appraiser.plan().costOf(appraiser.copyFor(demandsOf(consumers)));
+  private PlanCost copyCost(List<NamedQuery> consumers) {
+    return appraiser.costOf(appraiser.copyFor(demandsOf(consumers)));
   }
 
-  private static List<Demand> demandsOf(List<Consumer> consumers) {
+  private static List<Demand> demandsOf(List<NamedQuery> consumers) {
     return consumers.stream().flatMap(consumer -> consumer.demands().stream()).toList();
   }
 
-  private static List<Double> workOf(List<Consumer> consumers) {
+  private static List<Double> workOf(List<NamedQuery> consumers) {
     return consumers.stream().flatMap(consumer -> consumer.work().stream()).toList();
   }
 
@@ -144,7 +143,7 @@ final class DeclaredClaim extends Claim {
     if (work.size() < 2) {
       return CacheDecision.recompute("Spark reuses one shuffle for its " + uses);
     }
-    PlanCost cost = appraiser.plan().costOf(copy);
+    PlanCost cost = appraiser.costOf(copy);
     Payoff payoff = appraiser.payoff();
     return payoff.pays(cost, work)
         ? appraiser.store(copy, uses)

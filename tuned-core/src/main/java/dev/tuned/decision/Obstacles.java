@@ -18,10 +18,15 @@ public final class Obstacles {
     if (!isOn(ENABLED, spark.conf().get(ENABLED, "true"))) {
       return Optional.of(ENABLED + " is false");
     }
-    if (Sessions.isConnect(spark)) {
+    if (isConnect(spark)) {
       return Optional.of("a Spark Connect client cannot see the plan");
     }
     return Optional.empty();
+  }
+
+  /** Returns whether the session is a Spark Connect client. */
+  public static boolean isConnect(SparkSession spark) {
+    return Sessions.isConnect(spark);
   }
 
   /** Returns why helpers cannot work on this input, if there is a reason. */

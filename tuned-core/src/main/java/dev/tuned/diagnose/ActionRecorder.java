@@ -40,7 +40,7 @@ final class ActionRecorder {
     settings = first.settings();
     streaming = first.streaming();
     query = first.query() != JobObserver.NO_QUERY;
-    internal = INTERNAL_JOB.matcher(first.description()).find() || CodeLines.isDeltasOwn(callSite);
+    internal = INTERNAL_JOB.matcher(first.description()).find();
   }
 
   String codeLine() {

@@ -13,8 +13,6 @@ final class CodeLines {
               + "|dev\\.tuned\\.(?:shaded\\."
               + "|(?:(?:cache|decision|delta|diagnose|join|partition|session|size|spark)\\.)?[A-Z]))");
   private static final Pattern POSITION = Pattern.compile("[^\\s()]+:\\d+(?=\\)?$)");
-  private static final Pattern DELTA_FRAME =
-      Pattern.compile("^(?:[^/(]*/+)*org\\.apache\\.spark\\.sql\\.delta\\.");
 
   private CodeLines() {}
 
@@ -27,11 +25,6 @@ final class CodeLines {
   /** Returns the user's line in one of Spark's call sites, or nothing if it has none. */
   static String in(String callSite) {
     return firstOfUser(callSite.lines());
-  }
-
-  /** Returns whether Delta made the call from a thread of its own, as it does to compact files. */
-  static boolean isDeltasOwn(String callSite) {
-    return DELTA_FRAME.matcher(callSite).find() && in(callSite).isEmpty();
   }
 
   private static String firstOfUser(Stream<String> frames) {

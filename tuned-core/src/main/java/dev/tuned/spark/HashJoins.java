@@ -47,8 +47,8 @@ public final class HashJoins implements SparkSessionExtensionsProvider {
 
   /** Spark 4.3 has no such hint, so there a join that may still be broadcast is left alone. */
   private static final Optional<JoinStrategyHint> PREFER_HASH =
-      Members.type("org.apache.spark.sql.catalyst.plans.logical.PREFER_SHUFFLE_HASH$")
-          .map(module -> (JoinStrategyHint) Members.instanceOf(module));
+      Members.objectIfAny("org.apache.spark.sql.catalyst.plans.logical.PREFER_SHUFFLE_HASH")
+          .map(JoinStrategyHint.class::cast);
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {

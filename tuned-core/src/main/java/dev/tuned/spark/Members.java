@@ -91,11 +91,14 @@ final class Members {
 
   /** Returns the Scala {@code object} with the first of these names that this Spark has. */
   static Object object(String... names) {
+    return objectIfAny(names).orElseThrow(() -> unsupported(names[0]));
+  }
+
+  static Optional<Object> objectIfAny(String... names) {
     return Arrays.stream(names)
         .flatMap(name -> type(name + "$").stream())
         .findFirst()
-        .map(Members::instanceOf)
-        .orElseThrow(() -> unsupported(names[0]));
+        .map(Members::instanceOf);
   }
 
   /** Returns the class of that name, if this Spark has it. */
@@ -107,8 +110,7 @@ final class Members {
     }
   }
 
-  /** Returns the one instance of the class of a Scala {@code object}. */
-  static Object instanceOf(Class<?> module) {
+  private static Object instanceOf(Class<?> module) {
     try {
       return module.getField("MODULE$").get(null);
     } catch (ReflectiveOperationException e) {

@@ -1,5 +1,6 @@
 package dev.tuned.delta;
 
+import dev.tuned.decision.Obstacles;
 import java.security.CodeSource;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +35,7 @@ final class DeltaSetup {
 
   /** Checks the set-up, then does the work in a copy of the session that it is free to change. */
   static <T> T inPrivateSession(SparkSession spark, Function<SparkSession, T> work) {
-    if (spark.getClass().getName().contains(".connect.")) {
+    if (Obstacles.isConnect(spark)) {
       throw new IllegalStateException(
           "A Spark Connect client cannot read Delta's log. Run this in a classic Spark session.");
     }

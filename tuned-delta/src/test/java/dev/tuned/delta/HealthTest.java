@@ -5,9 +5,11 @@ import static dev.tuned.delta.ZOrderTest.days;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.tuned.Tuned;
 import dev.tuned.delta.OptimizePlan.Action;
 import dev.tuned.delta.TableHealth.Advice;
 import dev.tuned.delta.TableHealth.PartitionHealth;
+import dev.tuned.diagnose.Diagnosis;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,6 +34,21 @@ class HealthTest {
     assertThat(result.after().files()).isEqualTo(5);
     assertThat(table.contents()).isEqualTo(rows);
     assertThat(table.tuned().health().toString()).endsWith("Nothing to run.");
+  }
+
+  @Test
+  void aDiagnosisDoesNotBlameOptimizeForTheFilesThatItMerges() {
+    TestTable table = TestTable.empty().write(rows(0, 600, "0").repartition(110));
+
+    try (Diagnosis diagnosis = Tuned.diagnose(TestTable.SPARK)) {
+      table.read().collectAsList();
+      assertThat(diagnosis.report().findings("small-files")).hasSize(1);
+    }
+    try (Diagnosis diagnosis = Tuned.diagnose(TestTable.SPARK)) {
+      table.tuned().optimize().execute();
+      table.read().collectAsList();
+      assertThat(diagnosis.report().findings("small-files")).isEmpty();
+    }
   }
 
   @Test
