@@ -9,6 +9,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
+import org.apache.spark.sql.catalyst.plans.LeftExistence$;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
@@ -101,10 +102,11 @@ public final class HashJoins implements SparkSessionExtensionsProvider {
     }
 
     private LogicalPlan hinted(Join join) {
+      boolean rightMustBuild = !LeftExistence$.MODULE$.unapply(join.joinType()).isEmpty();
       JoinHint hint =
           new JoinHint(
-              hint(join.hint().leftHint(), join.left(), join.right()),
-              hint(join.hint().rightHint(), join.right(), join.left()));
+              hint(join.hint().leftHint(), join.left(), join.right(), false),
+              hint(join.hint().rightHint(), join.right(), join.left(), rightMustBuild));
       if (hint.equals(join.hint())) {
         return join;
       }
@@ -113,22 +115,43 @@ public final class HashJoins implements SparkSessionExtensionsProvider {
       return hinted;
     }
 
-    /** A preference still gives way to a broadcast, unless AQE has ruled one out. */
-    private Option<HintInfo> hint(Option<HintInfo> given, LogicalPlan build, LogicalPlan streamed) {
+    /** A preference still gives way to a broadcast, unless one is ruled out. */
+    private Option<HintInfo> hint(
+        Option<HintInfo> given, LogicalPlan build, LogicalPlan streamed, boolean mustBuild) {
       JoinStrategyHint strategy =
           Scala.optional(given).flatMap(info -> Scala.optional(info.strategy())).orElse(null);
       boolean noBroadcast = NO_BROADCAST_HASH$.MODULE$.equals(strategy);
       long marked = strategy instanceof IfItFits mark ? mark.limit : 0;
       long limit =
           JavaUtils.byteStringAsBytes(conf().getConfString(TABLE_LIMIT, Long.toString(marked)));
-      if (limit == 0
-          || !(strategy == null || noBroadcast || marked > 0)
-          || largestTable(build, streamed) > limit) {
+      if (limit == 0 || !(strategy == null || noBroadcast || marked > 0)) {
         return given;
+      }
+      boolean fits = largestTable(build, streamed) <= limit;
+      if (wouldBroadcastTheLargerSide(build, streamed)) {
+        return asHint(fits && mustBuild ? SHUFFLE_HASH$.MODULE$ : NO_BROADCAST_HASH$.MODULE$);
       }
       Optional<JoinStrategyHint> hash =
           noBroadcast ? Optional.of(SHUFFLE_HASH$.MODULE$) : PREFER_HASH;
-      return hash.map(it -> Option.apply(new HintInfo(Option.apply(it)))).orElse(given);
+      return hash.filter(it -> fits).map(HashWhatFits::asHint).orElse(given);
+    }
+
+    private static Option<HintInfo> asHint(JoinStrategyHint strategy) {
+      return Option.apply(new HintInfo(Option.apply(strategy)));
+    }
+
+    /** AQE broadcasts whichever side it first finds within its threshold, which Tuned raises. */
+    private boolean wouldBroadcastTheLargerSide(LogicalPlan build, LogicalPlan streamed) {
+      long raised =
+          Scala.optional(
+                  (Option<?>) conf().getConf(SQLConf.ADAPTIVE_AUTO_BROADCASTJOIN_THRESHOLD()))
+              .map(Long.class::cast)
+              .orElse(0L);
+      double bytes = build.stats().sizeInBytes().doubleValue();
+      return finishedShuffle(build).isPresent()
+          && bytes > conf().autoBroadcastJoinThreshold()
+          && bytes <= raised
+          && bytes > streamed.stats().sizeInBytes().doubleValue();
     }
 
     private double largestTable(LogicalPlan build, LogicalPlan streamed) {
