@@ -69,7 +69,6 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
    */
   private static boolean isSmallSummary(Dataset<?> written, Scan scan, DataSize target) {
     return scan.likeness() == Likeness.SAME_VALUES
-        && !scan.multipliesRows()
         && (Shapes.variableColumns(scan.schema()) == 0 || scan.sourceBytes() < target.bytes() / 2.0)
         && scan.sourceRows().orElse(Double.NaN)
                 * Shapes.leastRowBytes(written.schema())
