@@ -76,7 +76,9 @@ final class Survey {
             "spark.sql.adaptive.enabled",
             "false",
             "spark.sql.codegen.wholeStage",
-            "false");
+            "false",
+            "spark.sql.codegen.factoryMode",
+            table.logBytes() < LOG_BYTES_FOR_A_TASK ? "NO_CODEGEN" : "FALLBACK");
     List<Row> rows =
         Settings.with(
             table.session(),
