@@ -39,8 +39,8 @@ final class Template {
         template(
             "spark.sql.codegen.cache.maxEntries",
             Longs.constrainToRange(4 * resources.memory().broadcastLimit().megabytes(), 100, 1000),
-            "Up to 1,000 compiled classes, by the heap: one Delta commit overflows Spark's 100, so"
-                + " loops and streams compile everything again."));
+            "Up to 1,000 compiled classes, by the heap: with Spark's 100, a loop of several queries"
+                + " compiles them again on each pass."));
     settings.add(
         template(
             "spark.sql.extensions",

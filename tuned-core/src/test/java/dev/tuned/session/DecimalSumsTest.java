@@ -5,10 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.spark.DecimalSums;
 import dev.tuned.testing.TestSpark;
+import java.math.BigDecimal;
+import java.nio.file.Path;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.streaming.Trigger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -63,6 +68,37 @@ class DecimalSumsTest {
       })
   void otherShapesOfQueryGetTheSameRows(String sql) {
     assertSameRows(query(true, true, 15, 2, sql), query(false, true, 15, 2, sql));
+  }
+
+  @Test
+  void aStreamResumesFromStateThatPlainSparkStored(@TempDir Path folder) throws Exception {
+    assertThat(addABatch(false, folder)).isEqualTo(new BigDecimal("45.00"));
+    assertThat(addABatch(true, folder)).isEqualTo(new BigDecimal("90.00"));
+  }
+
+  private static BigDecimal addABatch(boolean inParts, Path folder) throws Exception {
+    SparkSession spark =
+        TestSpark.session(
+            Map.of(
+                DecimalSums.ENABLED,
+                "" + inParts,
+                "spark.sql.streaming.checkpointLocation",
+                folder + "/state"));
+    Dataset<Row> batch = spark.range(10).selectExpr("cast(id AS decimal(15, 2)) AS d");
+    batch.write().mode("append").parquet(folder + "/in");
+    spark
+        .readStream()
+        .schema(batch.schema())
+        .parquet(folder + "/in")
+        .selectExpr("sum(d)")
+        .writeStream()
+        .format("memory")
+        .queryName("total")
+        .outputMode("complete")
+        .trigger(Trigger.AvailableNow())
+        .start()
+        .awaitTermination();
+    return spark.table("total").first().getDecimal(0);
   }
 
   @ParameterizedTest
