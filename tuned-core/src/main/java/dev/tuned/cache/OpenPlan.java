@@ -92,12 +92,13 @@ final class OpenPlan {
         return false;
       }
       closed = true;
-      retire();
       Optional<ExecutionId> enclosing = ExecutionId.current(context);
       readers.keySet().removeIf(id -> !id.isRunning() || Optional.of(id).equals(enclosing));
       if (!readers.isEmpty()) {
+        retire();
         return true; // The listener sweeps after the last query that another thread is running.
       }
+      detach().ifPresent(retired::add);
       toSweep = takeRetired();
     }
     toSweep.forEach(old -> quietly(() -> old.release(true)));
@@ -222,15 +223,26 @@ final class OpenPlan {
     }
   }
 
+  /** Two removals of the same blocks at once fail in Spark, so only a reader earns a second. */
   private void retire() {
-    StoredCopy old = copy;
-    if (old != null) {
+    detach()
+        .ifPresent(
+            old -> {
+              if (!readers.isEmpty()) {
+                retired.add(old);
+              }
+              quietly(() -> old.release(false));
+            });
+  }
+
+  private Optional<StoredCopy> detach() {
+    Optional<StoredCopy> old = Optional.ofNullable(copy);
+    if (old.isPresent()) {
       quietly(this::measure);
       copy = null;
       filled = false;
-      retired.add(old);
-      quietly(() -> old.release(false));
     }
+    return old;
   }
 
   private List<StoredCopy> takeRetired() {

@@ -115,9 +115,10 @@ public final class PackedCopy extends StoredCopy {
       // AQE fills a cache with a job that reads nothing, and relies on storing to count the rows.
       // With storing turned off before that, it would take the relation to be empty.
       if (serializer.isComplete()) {
-        rdd.unpersist(false);
+        rdd.unpersist(blocking);
+      } else {
+        context.unpersistRDD(rdd.id(), blocking);
       }
-      context.unpersistRDD(rdd.id(), blocking);
     }
   }
 

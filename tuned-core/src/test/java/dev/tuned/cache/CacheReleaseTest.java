@@ -14,8 +14,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -52,6 +55,32 @@ class CacheReleaseTest extends CacheFixture {
       assertThat(storedNames()).isEmpty();
       assertThat(scope.report().stored().bytes()).isPositive();
     }
+  }
+
+  @Test
+  void blocksAreRemovedOnceForSparkFailsOnTwoRemovalsAtATime() {
+    AtomicInteger removals = new AtomicInteger();
+    SparkListener listener =
+        new SparkListener() {
+          @Override
+          public void onUnpersistRDD(SparkListenerUnpersistRDD event) {
+            removals.incrementAndGet();
+          }
+        };
+    settle();
+    spark.sparkContext().addSparkListener(listener);
+    for (int uses : List.of(2, 3)) { // The last use releases, or else the end of the scope does.
+      Dataset<Row> shared = costly();
+      try (CacheScope scope = Tuned.cache(shared).uses(uses).open()) {
+        rows(shared);
+        rows(total(shared));
+        assertThat(scope.report().hits()).isEqualTo(2);
+      }
+    }
+    settle();
+    spark.sparkContext().removeSparkListener(listener);
+
+    assertThat(removals).hasValue(2);
   }
 
   @Test
