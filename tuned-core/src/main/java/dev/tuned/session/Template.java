@@ -14,6 +14,11 @@ import java.util.List;
 /** The settings that Tuned suggests, each with its reason. None changes what a query means. */
 final class Template {
   static final String KRYO_REGISTRATOR = "spark.kryo.registrator";
+  static final String FILTERED_SCAN_SIZE =
+      "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold";
+
+  private static final long SPLIT_MEGABYTES = 128;
+  private static final long SPARKS_FILTERED_SCAN_MEGABYTES = 10 << 10;
 
   private static final List<Setting> SPARKS_DEFAULTS =
       List.of(
@@ -23,7 +28,10 @@ final class Template {
           pinned("spark.io.compression.codec", "lz4", "the cheapest codec for shuffles"),
           pinned("spark.memory.fraction", 0.6, "leaves two fifths of the heap to user code"),
           pinned("spark.memory.storageFraction", 0.5, "caches keep at most half against tasks"),
-          pinned("spark.sql.files.maxPartitionBytes", 128L << 20, "one 128 MB row group a task"),
+          pinned(
+              "spark.sql.files.maxPartitionBytes",
+              SPLIT_MEGABYTES << 20,
+              "one 128 MB row group a task"),
           pinned("spark.sql.parquet.compression.codec", "snappy", "quick to write and to read"),
           pinned("spark.sql.parquet.mergeSchema", false, "merging reads every file's footer"));
 
@@ -34,11 +42,12 @@ final class Template {
     settings.addAll(kryo());
     settings.addAll(shuffles(resources));
     settings.addAll(joins(given, resources.memory()));
+    resources.cores().ifPresent(cores -> settings.addAll(runtimeFilters(cores)));
     settings.addAll(decimalSums(given));
     settings.add(
         template(
             "spark.sql.codegen.cache.maxEntries",
-            Longs.constrainToRange(4 * resources.memory().broadcastLimit().megabytes(), 100, 1000),
+            Longs.constrainToRange(resources.memory().smallerHeap().megabytes() / 8, 100, 1000),
             "Up to 1,000 compiled classes, by the heap: with Spark's 100, a loop of several queries"
                 + " compiles them again on each pass."));
     settings.add(
@@ -103,6 +112,19 @@ final class Template {
     return settings;
   }
 
+  private static List<Setting> runtimeFilters(int cores) {
+    return List.of(
+        template(
+            FILTERED_SCAN_SIZE,
+            Math.min(SPLIT_MEGABYTES * cores, SPARKS_FILTERED_SCAN_MEGABYTES) + "m",
+            "Thins a join's large side by the other's keys before the shuffle, once it gives each core a"
+                + " split. Spark waits for 10 GB."),
+        template(
+            "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold",
+            "50m",
+            "Takes those keys from a filtered scan of up to 50 MB. The filter itself stays small."));
+  }
+
   /** Comet adds decimals as 128-bit integers, which is quicker still. */
   private static List<Setting> decimalSums(Settings given) {
     return given.get(NativeEngine.PLUGINS).orElse("").contains(NativeEngine.PLUGIN)
@@ -115,7 +137,7 @@ final class Template {
             template(
                 DecimalSums.ENABLED,
                 true,
-                "Adds decimals of 9 to 18 digits as longs, with the exact result."));
+                "Adds and averages decimals of up to 18 digits as longs, with the exact result."));
   }
 
   private static List<Setting> joins(Settings given, Memory memory) {

@@ -76,8 +76,12 @@ public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMe
    * builds the table, and a query may broadcast several at once.
    */
   public DataSize broadcastLimit() {
-    DataSize share = Comparators.min(driverHeap, executorHeap).times(1.0 / 32);
-    return Comparators.min(share, DataSize.ofMegabytes(512));
+    return Comparators.min(smallerHeap().times(1.0 / 32), DataSize.ofMegabytes(512));
+  }
+
+  /** Returns the heap that bounds whatever both the driver and each executor must hold. */
+  public DataSize smallerHeap() {
+    return Comparators.min(driverHeap, executorHeap);
   }
 
   /**

@@ -46,8 +46,9 @@ class DecimalSumsTest {
 
   @ParameterizedTest
   @CsvSource({"9, 0, true", "12, 2, false", "13, 2, true", "18, 0, false", "18, 18, true"})
-  void sumsAreExactForEveryWidth(int digits, int scale, boolean ansi) {
-    String sql = "SELECT k, sum(d), sum(d) FILTER (WHERE d < 0) FROM t GROUP BY ROLLUP (k)";
+  void sumsAndAveragesAreExactForEveryWidth(int digits, int scale, boolean ansi) {
+    String sql =
+        "SELECT k, sum(d), sum(d) FILTER (WHERE d < 0), avg(d), mean(d) FILTER (WHERE d > 0) FROM t GROUP BY ROLLUP (k)";
     Dataset<Row> inParts = query(true, ansi, digits, scale, sql);
     Dataset<Row> plain = query(false, ansi, digits, scale, sql);
 
@@ -59,7 +60,9 @@ class DecimalSumsTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "SELECT sum(d) FROM t WHERE k > 9",
+        "SELECT sum(d), avg(d) FROM t WHERE k > 9",
+        "SELECT id, (SELECT avg(d) FROM t WHERE k = id) FROM range(8)",
+        "SELECT * FROM t PIVOT (avg(d) FOR k IN (0, 1, 3))",
         "SELECT k, sum(d) / count(DISTINCT d), count(DISTINCT k) FROM t GROUP BY k HAVING sum(d) > 0",
         "SELECT d, sum(d) FROM t WHERE k < 3 GROUP BY d",
         "SELECT id, (SELECT sum(d) FROM t WHERE k = id), (SELECT sum(d) FROM t) FROM range(8)",
@@ -68,6 +71,21 @@ class DecimalSumsTest {
       })
   void otherShapesOfQueryGetTheSameRows(String sql) {
     assertSameRows(query(true, true, 15, 2, sql), query(false, true, 15, 2, sql));
+  }
+
+  @Test
+  void anAverageAloneAddsLongs() {
+    assertThat(addsLongs(query(true, true, 12, 2, "SELECT avg(d) FROM t"))).isTrue();
+  }
+
+  @Test
+  void aDataSourceV2TableKeepsItsPlainSum(@TempDir Path folder) {
+    SparkSession spark =
+        TestSpark.session(
+            Map.of(DecimalSums.ENABLED, "true", "spark.sql.sources.useV1SourceList", ""));
+    spark.range(9).selectExpr("cast(id AS decimal(15, 2)) AS d").write().parquet(folder + "/in");
+
+    assertThat(addsLongs(spark.read().parquet(folder + "/in").selectExpr("sum(d)"))).isFalse();
   }
 
   @Test
@@ -106,6 +124,7 @@ class DecimalSumsTest {
       strings = {
         "SELECT sum(DISTINCT d) FROM t",
         "SELECT try_sum(d) FROM t",
+        "SELECT try_avg(d), avg(DISTINCT d), avg(cast(d AS decimal(11, 2))) FROM t",
         "SELECT sum(d * d) FROM t",
         "SELECT sum(d) OVER (PARTITION BY k) FROM t"
       })

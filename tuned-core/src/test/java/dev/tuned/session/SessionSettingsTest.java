@@ -108,17 +108,20 @@ class SessionSettingsTest {
   }
 
   @Test
-  void partitionsFollowTheCores() {
+  void partitionsAndRuntimeFiltersFollowTheCores() {
     SessionBuilder elastic =
         Tuned.session()
             .master("yarn")
             .config("spark.dynamicAllocation.enabled", true)
             .config("spark.executor.cores", 4);
 
-    assertThat(resolved(Tuned.session().master("local[32]"))).containsEntry(PARTITIONS, "128");
-    assertThat(resolved(elastic)).doesNotContainKey(PARTITIONS);
+    assertThat(resolved(Tuned.session().master("local[32]")))
+        .containsEntry(PARTITIONS, "128")
+        .containsEntry(Template.FILTERED_SCAN_SIZE, "4096m");
+    assertThat(resolved(elastic)).doesNotContainKeys(PARTITIONS, Template.FILTERED_SCAN_SIZE);
     assertThat(resolved(elastic.config("spark.dynamicAllocation.maxExecutors", 50)))
-        .containsEntry(PARTITIONS, "800");
+        .containsEntry(PARTITIONS, "800")
+        .containsEntry(Template.FILTERED_SCAN_SIZE, "10240m");
   }
 
   @Test
