@@ -64,6 +64,7 @@ final class Arranger {
     files =
         new FilePlanner(
             Math.max(1, target.bytes() / sizes.onDisk()),
+            written.size(),
             target,
             Sessions.cores(dataset.sparkSession()),
             canRoll);

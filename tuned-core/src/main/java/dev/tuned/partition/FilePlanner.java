@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * @param fileRows the rows in a file of the target size
  * @param canRoll whether a task may be told to start a new file every so many rows
  */
-record FilePlanner(double fileRows, DataSize target, int cores, boolean canRoll) {
+record FilePlanner(double fileRows, int columns, DataSize target, int cores, boolean canRoll) {
   /** The promise is half to 1.5 times the target; these leave room for the estimate's error. */
   private static final double SMALLEST = 0.58;
 
@@ -24,9 +24,22 @@ record FilePlanner(double fileRows, DataSize target, int cores, boolean canRoll)
   private static final double LARGEST = 1.35;
   private static final double GOOD_SHARE = 0.92;
 
+  /** Encoding so many values takes a core several seconds. */
+  private static final double VALUES_WORTH_A_CORE = 1 << 24;
+
   /** Plans a write with no partition columns. */
   Step plan(Distribution input, boolean cheap) {
     double rows = (double) input.estimate().rows().orElseThrow();
+    int tasks = input.partitionRows().size();
+    int busyCores = (int) Math.min(Math.min(cores, tasks), rows * columns / VALUES_WORTH_A_CORE);
+    if (busyCores > 1 && rows < SMALLEST * fileRows) {
+      Action action =
+          busyCores == tasks
+              ? Action.LEAVE
+              : busyCores == cores || cheap ? Action.COALESCE : Action.SHUFFLE;
+      return Step.of(
+          action, busyCores, size(rows) + " fills no file, but is too many values for one core");
+    }
     int files = filesFor(rows);
     Optional<Step> left =
         asItLies(
@@ -36,7 +49,7 @@ record FilePlanner(double fileRows, DataSize target, int cores, boolean canRoll)
     if (left.isPresent()) {
       return left.get();
     }
-    if (files < input.partitionRows().size() && (files >= cores || cheap)) {
+    if (files < tasks && (files >= cores || cheap)) {
       Optional<Step> coalesced =
           asItLies(
               input.coalescedTo(files),

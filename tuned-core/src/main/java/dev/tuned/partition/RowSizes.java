@@ -42,7 +42,9 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
       Dataset<?> written, int sortedBy, OptionalLong rows, DataSize target, Encodings encodings) {
     Set<String> missing = new HashSet<>(List.of(written.columns()));
     List<Scan> scans = Lineage.of(written);
-    if (!scans.isEmpty() && scans.stream().allMatch(it -> isSmallSummary(written, it, target))) {
+    if (!scans.isEmpty()
+        && !Shapes.explodes(written)
+        && scans.stream().allMatch(it -> isSmallSummary(written, it, target))) {
       return guess(written.schema(), missing);
     }
     RowSizes sum = new RowSizes(0, 0, true);
@@ -65,7 +67,7 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
 
   /**
    * Returns whether an aggregate would hardly fill a file even with a group for each row of this
-   * source. Then any width gives the same files.
+   * source. Then any width gives the same files, unless a join multiplies the groups.
    */
   private static boolean isSmallSummary(Dataset<?> written, Scan scan, DataSize target) {
     return scan.likeness() == Likeness.SAME_VALUES

@@ -7,6 +7,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
@@ -22,6 +23,11 @@ public final class Shapes {
   public static boolean isOneRow(Dataset<?> dataset) {
     return belowProjections(Plans.analyzed(dataset)) instanceof Aggregate aggregate
         && Members.list(aggregate, "groupingExpressions", Object.class).isEmpty();
+  }
+
+  /** Returns whether the Dataset makes several rows of one, as {@code explode} does. */
+  public static boolean explodes(Dataset<?> dataset) {
+    return Plans.nodes(Plans.analyzed(dataset)).stream().anyMatch(Generate.class::isInstance);
   }
 
   static boolean isBroadcastBySpark(SparkSession spark, LogicalPlan optimized) {

@@ -1,5 +1,6 @@
 package dev.tuned.partition;
 
+import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.max;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -125,6 +126,23 @@ class WriteTest {
     assertHolds("out", "parquet", summary);
     assertThat(files("out")).hasSize(1);
     assertThat(tuned.inputRows()).isEqualTo(1_000);
+  }
+
+  @Test
+  void aSummaryOfExplodedRowsIsSampledForItMayOutgrowItsSource() {
+    rows(100, 2, RANDOM).write().parquet(path("in"));
+    Dataset<Row> summary =
+        spark
+            .read()
+            .parquet(path("in"))
+            .selectExpr("id", "explode(sequence(1, 200)) AS n")
+            .groupBy(expr("sha2(concat(id, '-', n), 512)").as("text"))
+            .agg(max("id").as("id"));
+
+    writer(summary).parquet(path("out"));
+
+    assertHolds("out", "parquet", summary);
+    assertNearTarget("out");
   }
 
   @Test
