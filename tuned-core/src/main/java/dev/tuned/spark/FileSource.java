@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.toList;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Range;
+import com.google.common.hash.Hasher;
+import com.google.common.hash.Hashing;
 import dev.tuned.spark.Footers.Group;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -69,6 +71,19 @@ final class FileSource implements Source {
   @Override
   public Storage storage() {
     return isColumnar(relation.fileFormat()) ? Storage.COLUMNAR_FILES : Storage.ROW_FILES;
+  }
+
+  /** Returns a hash that changes when a file does, or when Delta marks rows of one as deleted. */
+  long version() {
+    Hasher hasher = Hashing.murmur3_128().newHasher();
+    for (PartitionedFile file : files.stream().map(Weighted::item).toList()) {
+      hasher
+          .putUnencodedChars(file.urlEncodedPath())
+          .putLong(file.fileSize())
+          .putLong(file.modificationTime())
+          .putInt(file.otherConstantMetadataColumnValues().hashCode());
+    }
+    return hasher.hash().asLong();
   }
 
   @Override

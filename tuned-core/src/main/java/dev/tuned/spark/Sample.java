@@ -39,6 +39,14 @@ public final class Sample {
     collected.add(rows);
   }
 
+  /** Returns the same outcome, as if no row had been brought to the driver. */
+  Sample countsOnly() {
+    Sample counts = new Sample();
+    counts.parts.addAll(parts);
+    parts.forEach(part -> counts.collected.add(List.of()));
+    return counts;
+  }
+
   public List<Part> parts() {
     return List.copyOf(parts);
   }

@@ -2,6 +2,7 @@ package dev.tuned.spark;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Comparators;
+import dev.tuned.spark.RecentCounts.Subject;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -148,16 +149,24 @@ public final class Scan {
         : Optional.empty();
   }
 
-  /** Runs one bounded job. Returns nothing if the source cannot be sampled, or the job fails. */
+  /**
+   * Runs one bounded job, unless an earlier one has counted the same rows and no more than counts
+   * is asked for. Returns nothing if the source cannot be sampled, or the job fails.
+   */
   public Optional<Sample> sample(Budget budget) {
-    return source
-        .get()
-        .flatMap(
-            it ->
-                Jobs.measure(
-                    spark,
-                    "sampling",
-                    () -> Sampler.sample(spark, physical.get().orElseThrow(), it, budget)));
+    return source.get().flatMap(it -> Jobs.measure(spark, "sampling", () -> sample(it, budget)));
+  }
+
+  private Sample sample(Source from, Budget budget) {
+    Optional<Subject> subject =
+        from instanceof FileSource files ? Subject.of(plan, leaf, files) : Optional.empty();
+    Optional<Sample> earlier = subject.flatMap(it -> RecentCounts.recall(it, budget));
+    if (earlier.isPresent()) {
+      return earlier.get();
+    }
+    Sample sample = Sampler.sample(spark, physical.get().orElseThrow(), from, budget);
+    subject.ifPresent(it -> RecentCounts.remember(it, budget, sample));
+    return sample;
   }
 
   /** Returns the same rows with no columns, which reads only what the filters need. */
