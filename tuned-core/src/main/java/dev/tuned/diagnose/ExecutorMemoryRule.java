@@ -3,7 +3,6 @@ package dev.tuned.diagnose;
 import dev.tuned.diagnose.Facts.Run;
 import dev.tuned.spark.ClusterState;
 import dev.tuned.spark.JobObserver.Outcome;
-import dev.tuned.spark.JobObserver.Task;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -92,9 +91,9 @@ final class ExecutorMemoryRule extends Rule {
   }
 
   private static long need(Run run, ClusterState cluster) {
-    Task task = run.stage().hungriest();
+
     int atOnce = Math.min(cluster.slotsPerExecutor(), run.stage().tasks());
-    return (task.peakMemory() + task.spilledMemory()) * atOnce;
+    return run.stage().hungriest().neededMemory() * atOnce;
   }
 
   /** A full heap alone may be garbage. With heavy collection, it is not. */

@@ -16,12 +16,6 @@ final class SpreadSampler {
   private long total;
   private long max;
 
-  static Spread of(List<Long> values) {
-    SpreadSampler sampler = new SpreadSampler();
-    values.forEach(sampler::add);
-    return sampler.spread();
-  }
-
   void add(long value) {
     if (count == samples.length && count < MOST_SAMPLES) {
       samples = Arrays.copyOf(samples, 2 * samples.length);

@@ -51,7 +51,7 @@ final class StageRecorder {
 
   void add(Task task) {
     outcomes.add(task.outcome());
-    if (need(task) > need(hungriest)) {
+    if (task.neededMemory() > hungriest.neededMemory()) {
       hungriest = task;
     }
     if (task.outcome() != Outcome.SUCCEEDED) {
@@ -91,9 +91,5 @@ final class StageRecorder {
             Duration.ofMillis(gcMillis));
     return new Stage(
         summary, lineage, traffic, slowest, hungriest, Set.copyOf(outcomes), origin.broadcast());
-  }
-
-  private static long need(Task task) {
-    return task.peakMemory() + task.spilledMemory();
   }
 }

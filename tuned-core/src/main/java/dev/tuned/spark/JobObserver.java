@@ -126,7 +126,12 @@ public interface JobObserver {
       long rows,
       Traffic traffic,
       long peakMemory,
-      long spilledMemory) {}
+      long spilledMemory) {
+    /** Returns the memory in which it would not have spilled. */
+    public long neededMemory() {
+      return peakMemory + spilledMemory;
+    }
+  }
 
   /** The bytes that tasks moved. The result is what they sent to the driver. */
   record Traffic(

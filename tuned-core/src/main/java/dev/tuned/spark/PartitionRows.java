@@ -14,11 +14,7 @@ public final class PartitionRows {
    */
   public static List<Long> count(Dataset<?> dataset) {
     return List.copyOf(
-        QueryOutline.fresh(dataset)
-            .toRdd()
-            .toJavaRDD()
-            .mapPartitions(PartitionRows::size)
-            .collect());
+        Plans.freshQuery(dataset).toRdd().toJavaRDD().mapPartitions(PartitionRows::size).collect());
   }
 
   private static Iterator<Long> size(Iterator<?> rows) {

@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.types.DataType;
 import scala.Option;
 
@@ -50,11 +51,15 @@ final class Plans {
   }
 
   /**
-   * Optimizes a copy of the plan. The caller's Dataset keeps its first look-up of the cache for
-   * good, so that must be left to its own first action.
+   * Returns a copy of the query, to plan or to run. The caller's Dataset keeps its first look-up of
+   * the cache for good, so that must be left to its own first action.
    */
+  static QueryExecution freshQuery(Dataset<?> dataset) {
+    return dataset(dataset.sparkSession(), analyzed(dataset)).queryExecution();
+  }
+
   static LogicalPlan optimized(Dataset<?> dataset) {
-    return dataset(dataset.sparkSession(), analyzed(dataset)).queryExecution().optimizedPlan();
+    return freshQuery(dataset).optimizedPlan();
   }
 
   static List<Attribute> output(LogicalPlan plan) {

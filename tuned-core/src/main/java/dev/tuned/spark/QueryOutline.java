@@ -42,18 +42,10 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
    */
   public record Part(int identity, List<String> work, Set<Integer> sources) {}
 
-  /**
-   * Plans a copy of the Dataset, as {@code explain} would. The caller's own plan stays unmade, so
-   * that it still finds a cache that is declared later, and a command is not run again.
-   */
+  /** Plans a copy of the Dataset, as {@code explain} would. */
   public static QueryOutline planned(Dataset<?> dataset) {
-    QueryExecution copy = fresh(dataset);
+    QueryExecution copy = Plans.freshQuery(dataset);
     return new QueryOutline(operators(copy, metric -> Set.of(), false), List.of());
-  }
-
-  static QueryExecution fresh(Dataset<?> dataset) {
-    return Plans.dataset(dataset.sparkSession(), dataset.queryExecution().commandExecuted())
-        .queryExecution();
   }
 
   static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {

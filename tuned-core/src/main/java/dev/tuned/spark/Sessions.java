@@ -43,7 +43,7 @@ public final class Sessions {
   }
 
   /** Returns a private copy of the session with other settings. The original is not changed. */
-  public static SparkSession copyWith(SparkSession spark, Map<String, String> settings) {
+  static SparkSession copyWith(SparkSession spark, Map<String, String> settings) {
     SparkSession copy = (SparkSession) Members.call(spark, "cloneSession");
     settings.forEach((key, value) -> copy.conf().set(key, value));
     return copy;

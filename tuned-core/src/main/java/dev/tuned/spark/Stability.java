@@ -79,11 +79,6 @@ public final class Stability {
     return sameRows && !isUnstable(reader);
   }
 
-  /** Returns whether a retried task must compute the same key for each row. */
-  public boolean holdsFor(Keys keys) {
-    return keys.expressions().stream().noneMatch(this::isUnstable);
-  }
-
   /** Returns the hashable columns that a retried task must compute alike, the narrowest first. */
   public List<Column> stableColumns() {
     return Plans.output(root).stream()

@@ -1,6 +1,7 @@
 package dev.tuned.session;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.tuned.spark.HashJoins;
 import dev.tuned.testing.TestSpark;
@@ -21,6 +22,8 @@ class HashJoinsTest {
   })
   void theRaisedThresholdNeverBroadcastsTheLargerSide(
       String type, int leftRows, int rightRows, String tableLimit, String operator) {
+    assumeFalse(
+        TestSpark.session().version().startsWith("4.3"), "It has no hint that prefers a hash join");
     SparkSession spark =
         TestSpark.session(
             Map.of(

@@ -13,6 +13,7 @@ final class Settings {
   static final String MAX_FILE_SIZE = "spark.databricks.delta.optimize.maxFileSize";
   static final String BATCH_SIZE = "spark.databricks.delta.optimize.batchSize";
   static final String SNAPSHOT_PARTITIONS = "spark.databricks.delta.snapshotPartitions";
+  static final int DELTAS_SNAPSHOT_PARTITIONS = 50;
 
   private Settings() {}
 

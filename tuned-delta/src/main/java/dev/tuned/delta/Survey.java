@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * partition reaches the driver.
  */
 final class Survey {
-  private static final int DELTAS_SNAPSHOT_PARTITIONS = 50;
+
   private static final long LOG_BYTES_FOR_A_TASK = 4 << 20;
 
   /** Holds a row's measurements, under a name that no partition column would have. */
@@ -49,7 +49,8 @@ final class Survey {
   static int tasksForLog(DeltaInternals table) {
     long cores = table.session().sparkContext().defaultParallelism();
     long bySize = table.logBytes() / LOG_BYTES_FOR_A_TASK;
-    return (int) Math.min(DELTAS_SNAPSHOT_PARTITIONS, Math.max(Math.min(cores, 4), bySize));
+    return (int)
+        Math.min(Settings.DELTAS_SNAPSHOT_PARTITIONS, Math.max(Math.min(cores, 4), bySize));
   }
 
   /** Makes Delta rebuild the table's state in that many tasks, unless the caller has chosen. */

@@ -27,7 +27,10 @@ public final class TunedDelta {
         .require(DeltaSetup.CATALOG_KEY, DeltaSetup.CATALOG, "Resolves Delta tables.")
         .templateOnOneMachine(
             Settings.SNAPSHOT_PARTITIONS,
-            Integer.toString(Math.min(50, Runtime.getRuntime().availableProcessors())),
+            Integer.toString(
+                Math.min(
+                    Settings.DELTAS_SNAPSHOT_PARTITIONS,
+                    Runtime.getRuntime().availableProcessors())),
             "One a core: Delta's 50 tasks for each new version of a table only queue up.");
   }
 
