@@ -22,6 +22,7 @@ public final class RepartitionBuilder<T> {
   private final Dataset<T> dataset;
   private List<Column> by = List.of();
   private DataSize target = DataSize.ofMegabytes(128);
+  private boolean targetChosen;
 
   private RepartitionBuilder(Dataset<T> dataset) {
     this.dataset = dataset;
@@ -43,7 +44,8 @@ public final class RepartitionBuilder<T> {
   }
 
   /**
-   * Sets the size of a partition in memory, such as {@code 256MB}. The default is 128 MB.
+   * Sets the size of a partition in memory, such as {@code 256MB}. The default is 128 MB, with
+   * leeway for the splits of a large columnar table.
    *
    * @throws IllegalArgumentException if this is no size, or under 1 KB
    */
@@ -54,6 +56,7 @@ public final class RepartitionBuilder<T> {
   /** Sets the size of a partition in memory, as {@link #targetSize(String)} does. */
   public RepartitionBuilder<T> targetSize(DataSize size) {
     target = size.asTarget();
+    targetChosen = true;
     return this;
   }
 
@@ -72,6 +75,7 @@ public final class RepartitionBuilder<T> {
         new RepartitionPlanner(
             input,
             target,
+            targetChosen,
             Sessions.cores(dataset.sparkSession()),
             !by.isEmpty(),
             input.plainRead() && !Partitions.runsUserCode(dataset),

@@ -2,23 +2,31 @@ package dev.tuned.partition;
 
 import dev.tuned.size.DataSize;
 import dev.tuned.size.Distribution;
+import dev.tuned.size.SizeEstimate;
 import java.util.Collections;
 import java.util.List;
 
 /**
  * Decides how to repartition.
  *
+ * @param strict whether the caller has chosen the target
  * @param cheap whether so little work lies behind each row that fewer tasks throttle nothing
  */
 record RepartitionPlanner(
     Distribution input,
     DataSize target,
+    boolean strict,
     int cores,
     boolean byColumns,
     boolean cheap,
     boolean adaptive) {
   /** A core is not worth starting for less. */
   private static final long LEAST_BYTES_A_CORE = 8 << 20;
+
+  private static final double MOST_OVER_TARGET = 1.5;
+
+  /** Spark's 128 MB split of a columnar file usually decodes to less than so many times that. */
+  private static final double MOST_OVER_TARGET_FOR_SPLITS = 4;
 
   Step plan() {
     if (!input.estimate().isKnown()) {
@@ -53,7 +61,18 @@ record RepartitionPlanner(
   /** No partition is far over the target, or holds up the other cores. */
   private boolean isFine(List<Double> rows, int busyCores) {
     double share = Collections.max(rows) / Math.max(1, input.estimate().rows().orElseThrow());
-    return share * bytes() <= 1.5 * target.bytes() && share * busyCores <= 1.5;
+    double over = readsEnoughSplits() ? MOST_OVER_TARGET_FOR_SPLITS : MOST_OVER_TARGET;
+    return share * bytes() <= over * target.bytes() && share * busyCores <= 1.5;
+  }
+
+  /**
+   * To shuffle a whole table only to halve its splits takes several times as long as to read it.
+   */
+  private boolean readsEnoughSplits() {
+    return !strict
+        && cheap
+        && input.estimate().source() == SizeEstimate.Source.FOOTERS
+        && input.partitionRows().size() >= 2 * cores;
   }
 
   private long bytes() {

@@ -28,6 +28,7 @@ public final class SizeEstimator {
   private static final Budget DENSE = Budget.ofHeads(32, 1 << 22, 0);
   private static final int MOST_SOURCES = 16;
   private static final int ENOUGH_HITS = 100;
+  private static final int ENOUGH_SLICES_HIT = 3;
 
   private SizeEstimator() {}
 
@@ -110,9 +111,19 @@ public final class SizeEstimator {
     }
     Scan rowsOnly = scan.withoutColumns();
     Sample deep = rowsOnly.sample(DEEP).orElse(first);
-    return deep.hits() >= ENOUGH_HITS || deep.isComplete()
-        ? deep.rows()
-        : rowsOnly.sample(DENSE).filter(it -> it.hits() >= deep.hits()).orElse(deep).rows();
+    Sample best =
+        deep.hits() >= ENOUGH_HITS || deep.isComplete()
+            ? deep
+            : rowsOnly.sample(DENSE).filter(it -> it.hits() >= deep.hits()).orElse(deep);
+    return isClustered(best) && scan.sourceRows().orElse(0) > DEEP.readRows()
+        ? Double.NaN
+        : best.rows();
+  }
+
+  /** Where few slices hold the rows that pass, those that were not read may hold any number. */
+  private static boolean isClustered(Sample sample) {
+    long slicesHit = sample.parts().stream().filter(part -> part.rows() > 0).count();
+    return slicesHit < Math.min(ENOUGH_SLICES_HIT, sample.parts().size());
   }
 
   /** Returns whether several slices agree on a rate that is neither none nor all. */

@@ -6,14 +6,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.tuned.Tuned;
+import dev.tuned.size.DataSize;
+import dev.tuned.size.Distribution;
+import dev.tuned.size.SizeEstimate;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class RepartitionTest {
   private final SparkSession spark = TestSpark.session();
@@ -45,6 +53,29 @@ class RepartitionTest {
     assertPlan(megabytes(spark, 3, 1).union(megabytes(spark, 1, 3)), "1MB", Action.SHUFFLE, 4);
     assertThat(grown.collectAsList().stream().sorted().toList())
         .isEqualTo(megabytes(spark, 1, 1).collectAsList());
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "20, 270, false, FOOTERS, LEAVE",
+    "20, 270, true, FOOTERS, SHUFFLE",
+    "20, 270, false, CACHE, SHUFFLE",
+    "20, 600, false, FOOTERS, SHUFFLE",
+    "3, 270, false, FOOTERS, SHUFFLE"
+  })
+  void aLargeTablesOwnSplitsAreLeftUnlessASizeIsAskedFor(
+      int splits, long megabytes, boolean strict, SizeEstimate.Source source, Action action) {
+    Optional<DataSize> size = Optional.of(DataSize.ofMegabytes(splits * megabytes));
+    var input =
+        new Distribution(
+            new SizeEstimate(OptionalLong.of(splits * 1000L), size, source),
+            Collections.nCopies(splits, 1000.0),
+            true);
+
+    var planner =
+        new RepartitionPlanner(input, DataSize.ofMegabytes(128), strict, 2, false, true, true);
+
+    assertThat(planner.plan().action()).isEqualTo(action);
   }
 
   @Test

@@ -30,13 +30,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SizeEstimatorTest {
+  private static final String MILLION = "a million, in 100% odd name";
+
   @TempDir static Path folder;
   private static Dataset<Row> million;
   private final SparkSession spark = TestSpark.session();
 
   @BeforeAll
   static void writeInput() {
-    String path = folder.resolve("a million, in 100% odd name").toString();
+    String path = folder.resolve(MILLION).toString();
     rows(1_000_000).write().partitionBy("day").parquet(path);
     million = TestSpark.session().read().parquet(path);
   }
@@ -72,7 +74,8 @@ class SizeEstimatorTest {
 
   @Test
   void widthsComeFromASmallSampleAndNeverFromAShuffle() {
-    Work work = Work.of(spark, () -> Tuned.estimateSize(million.repartition(3).sort("text")));
+    Dataset<Row> unseen = spark.read().parquet(folder.resolve(MILLION).toString());
+    Work work = Work.of(spark, () -> Tuned.estimateSize(unseen.repartition(3).sort("text")));
 
     assertThat(work.inputRows()).isBetween(1L, 50_000L);
     assertThat(work.shuffledRows()).isZero();
@@ -91,6 +94,16 @@ class SizeEstimatorTest {
       })
   void filtersAreSizedByTheirResult(String condition) {
     assertClose(million.filter(condition).select("id", "day"), 15);
+  }
+
+  @Test
+  void aNarrowStretchOfASourceTooLargeToLookThroughIsUnknown() {
+    Dataset<Long> billion = spark.range(1_000_000_000);
+
+    assertThat(Tuned.estimateSize(billion.filter("id < 500000")).isKnown()).isFalse();
+    assertThat(Tuned.estimateSize(billion.filter("id > 990000000")).isKnown()).isFalse();
+    assertThat(Tuned.estimateSize(billion.filter("id < 500000000")).rows().orElseThrow())
+        .isCloseTo(500_000_000, withinPercentage(5));
   }
 
   @Test

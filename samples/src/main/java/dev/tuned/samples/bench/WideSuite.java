@@ -87,7 +87,7 @@ final class WideSuite implements Suite {
   }
 
   @SuppressWarnings("try")
-  private static void diagnosed(Dataset<Row> facts, String out) {
+  static void diagnosed(Dataset<Row> facts, String out) {
     try (var scope = Tuned.diagnose(facts.sparkSession())) {
       facts.write().parquet(out);
     }

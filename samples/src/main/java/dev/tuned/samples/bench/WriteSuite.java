@@ -61,6 +61,7 @@ final class WriteSuite implements Suite {
                     rows -> rows.repartition(filesFor(rows.count())).write().parquet(out)),
                 arm.apply("REBALANCE", rows -> rows.hint("rebalance").write().parquet(out)),
                 arm.apply("as it is", rows -> rows.write().parquet(out)),
+                arm.apply("as it is, diagnosed", rows -> WideSuite.diagnosed(rows, out)),
                 arm.apply(
                     "smartRepartition", rows -> Tuned.smartRepartition(rows).write().parquet(out)),
                 arm.apply("Tuned.write", rows -> Tuned.write(rows).parquet(out)))));
