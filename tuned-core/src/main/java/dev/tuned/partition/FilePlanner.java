@@ -27,18 +27,15 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
   /** Encoding so many values takes a core several seconds. */
   private static final double VALUES_WORTH_A_CORE = 1 << 24;
 
+  /** By default Spark compiles no stage with wider rows. */
+  private static final int MOST_COMPILED_COLUMNS = 100;
+
   /** Plans a write with no partition columns. */
   Step plan(Distribution input, boolean cheap) {
     double rows = (double) input.estimate().rows().orElseThrow();
-    int tasks = input.partitionRows().size();
-    int busyCores = (int) Math.min(Math.min(cores, tasks), rows * columns / VALUES_WORTH_A_CORE);
-    if (busyCores > 1 && rows < SMALLEST * fileRows) {
-      Action action =
-          busyCores == tasks
-              ? Action.LEAVE
-              : busyCores == cores || cheap ? Action.COALESCE : Action.SHUFFLE;
-      return Step.of(
-          action, busyCores, size(rows) + " fills no file, but is too many values for one core");
+    Optional<Step> wide = onSeveralCores(rows, input.partitionRows().size(), cheap);
+    if (wide.isPresent()) {
+      return wide.get();
     }
     int files = filesFor(rows);
     Optional<Step> left =
@@ -49,7 +46,7 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
     if (left.isPresent()) {
       return left.get();
     }
-    if (files < tasks && (files >= cores || cheap)) {
+    if (files < input.partitionRows().size() && (files >= cores || cheap)) {
       Optional<Step> coalesced =
           asItLies(
               input.coalescedTo(files),
@@ -61,6 +58,20 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
     }
     return Step.of(Action.SHUFFLE, files, size(rows) + " would not give good files as it lies")
         .rollingAt(safetyRoll(rows));
+  }
+
+  /** Very wide rows that would make one small file are slow enough to be worth several. */
+  private Optional<Step> onSeveralCores(double rows, int tasks, boolean cheap) {
+    int files = (int) Math.min(Math.min(cores, tasks), rows * columns / VALUES_WORTH_A_CORE);
+    if (columns <= MOST_COMPILED_COLUMNS || files < 2 || rows >= SMALLEST * fileRows) {
+      return Optional.empty();
+    }
+    Action fewer = files == cores || cheap ? Action.COALESCE : Action.SHUFFLE;
+    return Optional.of(
+        Step.of(
+            files == tasks ? Action.LEAVE : fewer,
+            files,
+            size(rows) + " fills no file, but is too many values for one core"));
   }
 
   /** Returns a step with no shuffle, if tasks with these rows give good files. */

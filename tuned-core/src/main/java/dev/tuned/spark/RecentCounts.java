@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -25,7 +26,7 @@ final class RecentCounts {
    *
    * @param read tells one read of the files from another, which may have other options
    */
-  record Subject(int read, long files, Set<Integer> conditions, List<Integer> columns) {
+  record Subject(Set<ExprId> read, long files, Set<Long> conditions, List<Long> columns) {
     /** Returns nothing unless the plan only filters and projects. */
     static Optional<Subject> of(LogicalPlan plan, LogicalPlan leaf, FileSource files) {
       List<LogicalPlan> nodes = Plans.nodes(plan);
@@ -33,16 +34,16 @@ final class RecentCounts {
       if (!operators.stream().allMatch(it -> it instanceof Filter || it instanceof Project)) {
         return Optional.empty();
       }
-      Set<Integer> conditions =
+      Set<Long> conditions =
           operators.stream()
               .flatMap(
                   it ->
                       it instanceof Filter filter
                           ? Expressions.conjuncts(filter.condition()).stream()
                           : Stream.empty())
-              .map(Expression::semanticHash)
+              .map(Subject::hash)
               .collect(Collectors.toSet());
-      List<Integer> columns =
+      List<Long> columns =
           plan.schema().isEmpty()
               ? List.of()
               : Stream.concat(
@@ -50,10 +51,16 @@ final class RecentCounts {
                       operators.stream()
                           .filter(Project.class::isInstance)
                           .flatMap(project -> Plans.expressions(project).stream()))
-                  .map(Expression::semanticHash)
+                  .map(Subject::hash)
                   .toList();
       return Optional.of(
-          new Subject(Expressions.outputs(leaf).hashCode(), files.version(), conditions, columns));
+          new Subject(Expressions.outputs(leaf), files.version(), conditions, columns));
+    }
+
+    /** Spark's own hash is the same for 0 and -1, and its text leaves out most of a long list. */
+    private static long hash(Expression expression) {
+      return ((long) expression.semanticHash() << 32)
+          + expression.canonicalized().toString().hashCode();
     }
 
     private Subject withoutColumns() {

@@ -24,16 +24,17 @@ class FilePlannerTest {
     "50000, 1000, 64, 8, true, COALESCE, 2",
     "50000, 1000, 64, 8, false, SHUFFLE, 2",
     "50000, 1000, 2, 1, true, LEAVE, 1",
-    "50000, 10, 2, 2, true, COALESCE, 1",
+    "20000, 1000, 2, 2, true, COALESCE, 1",
+    "5000000, 10, 2, 2, true, COALESCE, 1",
     "100000, 1000, 2, 2, true, COALESCE, 1"
   })
-  void manyValuesThatFillNoFileKeepSeveralCores(
+  void wideRowsThatFillNoFileKeepSeveralCores(
       long rows, int columns, int cores, int tasks, boolean cheap, Action action, int files) {
     SizeEstimate size =
         new SizeEstimate(OptionalLong.of(rows), Optional.empty(), SizeEstimate.Source.FOOTERS);
     var input = new Distribution(size, Collections.nCopies(tasks, (double) rows / tasks), cheap);
 
-    Step step = planner(120_000, columns, cores).plan(input, cheap);
+    Step step = planner(120e6 / columns, columns, cores).plan(input, cheap);
 
     assertThat(step.action()).isEqualTo(action);
     assertThat(step.count()).isEqualTo(files);

@@ -71,6 +71,8 @@ class SharedCountsTest {
         .isEqualTo(2 * narrow.bytes());
     assertThat(rows(input.filter(col("k").lt(3)))).isCloseTo(120_000, withinPercentage(5));
     assertThat(rows(input.filter(col("k").lt(6)))).isCloseTo(240_000, withinPercentage(5));
+    assertThat(rows(input.filter(col("k").gt(0)))).isCloseTo(360_000, withinPercentage(5));
+    assertThat(rows(input.filter(col("k").gt(-1)))).isCloseTo(400_000, withinPercentage(5));
   }
 
   @Test
