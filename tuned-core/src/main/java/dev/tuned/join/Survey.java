@@ -53,7 +53,11 @@ final class Survey implements Scales {
     this.join = join;
     this.inputs = inputs;
     scans = Both.of(side -> Lineage.of(inputs.on(side).rows().select(fingerprint(side))));
-    samples = Both.of(side -> Suppliers.memoize(() -> KeyCounts.sample(scans.on(side))));
+    samples =
+        Both.of(
+            side ->
+                Suppliers.memoize(
+                    () -> KeyCounts.sample(inputs.on(side).rows(), fingerprint(side))));
     spark = inputs.left().rows().sparkSession();
     broadcastLimit = Memory.of(spark).broadcastLimit();
   }

@@ -39,13 +39,8 @@ public record KeyCounts(double rows, double nullRows, Map<Long, Double> frequent
    * @return empty if the key cannot be traced to a source that is cheap to read
    */
   public static Optional<KeyCounts> sample(Dataset<?> dataset, Column fingerprint) {
-    return sample(Lineage.of(dataset.select(fingerprint)));
-  }
-
-  /** Samples as {@link #sample(Dataset, Column)} does, where the fingerprint is already traced. */
-  public static Optional<KeyCounts> sample(List<Scan> traced) {
     List<Scan> scans =
-        traced.stream()
+        Lineage.of(dataset.select(fingerprint)).stream()
             .filter(scan -> !scan.schema().isEmpty() && scan.likeness() != Likeness.SAME_VALUES)
             .toList();
     if (scans.isEmpty() || scans.size() > MOST_SOURCES) {
