@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 final class NativeEngine {
   static final String SWITCH = "spark.tuned.native";
   static final String PLUGINS = "spark.plugins";
-  static final String PLUGIN = "org.apache.spark.CometPlugin";
+  private static final String PLUGIN = "org.apache.spark.CometPlugin";
 
   private NativeEngine() {}
 
@@ -92,6 +92,21 @@ final class NativeEngine {
             "spark.comet.exec.strictFloatingPoint",
             true,
             "Leaves to Spark the floating-point operations that Comet answers differently."));
+    settings.add(
+        template(
+            "spark.comet.convert.csv.enabled",
+            true,
+            "Keeps a query in Comet when one of its tables is CSV."));
+    settings.add(
+        template(
+            "spark.comet.shuffle.convertFromSparkPlan.enabled",
+            false,
+            "Leaves Spark's own rows to its shuffle, as Comet's alters text that is not UTF-8."));
+    settings.add(
+        template(
+            "spark.comet.convert.broadcastBuildSide.enabled",
+            false,
+            "Leaves a broadcast of ORC to Spark, as Comet's alters text that is not UTF-8."));
     return settings;
   }
 

@@ -43,7 +43,7 @@ final class Template {
     settings.addAll(shuffles(resources));
     settings.addAll(joins(given, resources.memory()));
     resources.cores().ifPresent(cores -> settings.addAll(runtimeFilters(cores)));
-    settings.addAll(decimalSums(given));
+    settings.addAll(decimalSums());
     settings.add(
         template(
             "spark.sql.codegen.cache.maxEntries",
@@ -125,19 +125,16 @@ final class Template {
             "Takes those keys from a filtered scan of up to 50 MB. The filter itself stays small."));
   }
 
-  /** Comet adds decimals as 128-bit integers, which is quicker still. */
-  private static List<Setting> decimalSums(Settings given) {
-    return given.get(NativeEngine.PLUGINS).orElse("").contains(NativeEngine.PLUGIN)
-        ? List.of()
-        : List.of(
-            template(
-                "spark.sql.extensions",
-                DecimalSums.class.getName(),
-                "Lets the optimizer rewrite sums of decimals."),
-            template(
-                DecimalSums.ENABLED,
-                true,
-                "Adds and averages decimals of up to 18 digits as longs, with the exact result."));
+  private static List<Setting> decimalSums() {
+    return List.of(
+        template(
+            "spark.sql.extensions",
+            DecimalSums.class.getName(),
+            "Lets the optimizer rewrite sums of decimals."),
+        template(
+            DecimalSums.ENABLED,
+            true,
+            "Adds and averages decimals of up to 18 digits as longs, with the exact result."));
   }
 
   private static List<Setting> joins(Settings given, Memory memory) {

@@ -5,6 +5,7 @@ import java.math.BigInteger;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import org.apache.spark.sql.catalyst.expressions.Add;
@@ -50,26 +51,36 @@ public final class DecimalSums implements SparkSessionExtensionsProvider {
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
-    extensions.injectPreCBORule(session -> new SumInParts());
+    extensions.injectPreCBORule(SumInParts::new);
     return BoxedUnit.UNIT;
   }
 
   private static final class SumInParts extends Rule<LogicalPlan> {
+    private final SparkSession spark;
+
+    SumInParts(SparkSession spark) {
+      this.spark = spark;
+    }
+
     @Override
     public LogicalPlan apply(LogicalPlan plan) {
       return (plan.containsPattern(TreePattern.SUM())
                   || plan.containsPattern(TreePattern.AVERAGE()))
               && Boolean.parseBoolean(conf().getConfString(ENABLED, "false").strip())
-          ? Plans.rewrite(plan, node -> mayChange(node) ? withSumsInParts(node) : node)
+          ? Plans.rewrite(plan, node -> mayChange(spark, node) ? withSumsInParts(node) : node)
           : plan;
     }
   }
 
-  /** A stream's stored state must keep its layout, and a database may take over a plain sum. */
-  private static boolean mayChange(LogicalPlan node) {
+  /**
+   * A stream's stored state must keep its layout, a database may take over a plain sum, and Comet
+   * adds decimals as 128-bit integers, which is quicker still.
+   */
+  private static boolean mayChange(SparkSession spark, LogicalPlan node) {
     return node instanceof Aggregate
         && !node.isStreaming()
-        && Plans.nodes(node).stream().noneMatch(DataSourceV2Relation.class::isInstance);
+        && Plans.nodes(node).stream().noneMatch(DataSourceV2Relation.class::isInstance)
+        && !NativePlans.includes(spark, node);
   }
 
   private static LogicalPlan withSumsInParts(LogicalPlan aggregate) {

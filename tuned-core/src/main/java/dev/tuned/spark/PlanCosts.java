@@ -48,13 +48,14 @@ final class PlanCosts {
   private final SparkSession spark;
   private final double nativeShare;
 
-  PlanCosts(SparkSession spark) {
+  private PlanCosts(SparkSession spark, double nativeShare) {
     this.spark = spark;
-    this.nativeShare = runsNatively(spark) ? NATIVE_SHARE : 1;
+    this.nativeShare = nativeShare;
   }
 
-  PlanCost of(LogicalPlan plan, Collection<Part> parts) {
-    return of(plan, ColumnNeeds.of(parts, plan));
+  static PlanCost of(SparkSession spark, LogicalPlan plan, Collection<Part> parts) {
+    return new PlanCosts(spark, NativePlans.includes(spark, plan) ? NATIVE_SHARE : 1)
+        .of(plan, ColumnNeeds.of(parts, plan));
   }
 
   /** Returns whether Spark would broadcast these columns of one side of a join. */
@@ -67,12 +68,6 @@ final class PlanCosts {
     Project needed = Members.create(Project.class, Scala.seq(columns), side.clone());
     SQLConf settings = (SQLConf) Members.call(Members.call(spark, "sessionState"), "conf");
     return needed.stats().sizeInBytes().doubleValue() <= settings.autoBroadcastJoinThreshold();
-  }
-
-  private static boolean runsNatively(SparkSession spark) {
-    // The plugin adds its extension to the context, where a session's own list can hide it.
-    return spark.sparkContext().getConf().get("spark.sql.extensions", "").contains("Comet")
-        && !spark.conf().get("spark.comet.enabled", "true").equalsIgnoreCase("false");
   }
 
   private PlanCost of(LogicalPlan node, ColumnNeeds needs) {

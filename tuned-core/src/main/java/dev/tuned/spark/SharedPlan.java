@@ -107,8 +107,7 @@ public final class SharedPlan {
 
   /** Estimates the work of computing, in one pass, what all the demands need. It runs no job. */
   public PlanCost costOf(Collection<Demand> demands) {
-    return new PlanCosts(spark)
-        .of(SparkCache.applyTo(spark, plan), Demand.partsOf(demands))
+    return PlanCosts.of(spark, SparkCache.applyTo(spark, plan), Demand.partsOf(demands))
         .filtered(
             RowFilter.shareOf(demands.stream().map(this::earlyFilters).toList()),
             RowFilter.shareOf(demands.stream().map(Demand::filters).toList()));

@@ -1,0 +1,108 @@
+package dev.tuned.samples;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.apache.spark.sql.functions.col;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.tuned.delta.TunedDelta;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Which rows the native engine takes over, and that it changes none. */
+class NativeEngineTest {
+  @TempDir static Path folder;
+  private static SparkSession spark;
+  private static SparkSession plain;
+
+  @BeforeAll
+  static void writeInput() throws IOException {
+    spark = TunedDelta.session().nativeEngine().getOrCreate();
+    assumeTrue(spark.conf().contains("spark.plugins"), "Comet has no library for this platform");
+    plain = spark.newSession();
+    plain.conf().set("spark.comet.enabled", false);
+    plain.conf().set("spark.tuned.decimalSums.enabled", false);
+    Files.writeString(folder.resolve("latin"), "0,café\n1,cafè\n", ISO_8859_1);
+    Dataset<Row> facts =
+        plain.range(1000).selectExpr("id % 2 AS k", "cast(id / 7 AS decimal(15, 2)) AS amount");
+    facts.write().parquet(folder + "/parquet");
+    facts.write().format("delta").save(folder + "/delta");
+    latinText(plain).write().orc(folder + "/orc");
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
+  }
+
+  private static Dataset<Row> latinText(SparkSession session) {
+    return session
+        .read()
+        .text(folder + "/latin")
+        .selectExpr("bigint(left(value, 1)) AS k", "value");
+  }
+
+  private static Dataset<Row> read(SparkSession session, String format) {
+    return session.read().format(format).load(folder + "/" + format);
+  }
+
+  private static List<String> sorted(Dataset<Row> rows) {
+    return rows.collectAsList().stream().map(Row::toString).sorted().toList();
+  }
+
+  /** Returns the plan that ran, after comparing its rows with those of Spark's own engine. */
+  private static String planWithSparksRows(Function<SparkSession, Dataset<Row>> query) {
+    Dataset<Row> rows = query.apply(spark);
+    assertThat(sorted(rows)).isNotEmpty().isEqualTo(sorted(query.apply(plain)));
+    return rows.queryExecution().executedPlan().toString();
+  }
+
+  @Test
+  void aJoinToCsvStaysNative() {
+    assertThat(
+            planWithSparksRows(
+                session ->
+                    read(session, "parquet")
+                        .join(
+                            session.read().schema("k long, name string").csv(folder + "/latin"),
+                            "k")
+                        .selectExpr("amount", "hex(name)")))
+        .contains("CometBroadcastHashJoin");
+  }
+
+  @Test
+  void textThatIsNotUtf8SurvivesAShuffle() {
+    planWithSparksRows(
+        session -> latinText(session).repartition(3, col("k")).selectExpr("hex(value)"));
+  }
+
+  @Test
+  void andABroadcast() {
+    planWithSparksRows(
+        session ->
+            read(session, "parquet")
+                .join(read(session, "orc").hint("broadcast"), "k")
+                .selectExpr("hex(value)"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"parquet, true", "delta, false"})
+  void decimalsAreAddedAsLongsOnlyWhereSparkAddsThem(String format, boolean isNative) {
+    String plan = planWithSparksRows(session -> read(session, format).groupBy("k").sum("amount"));
+
+    assertThat(plan.contains("CometHashAggregate")).isEqualTo(isNative);
+    assertThat(plan.contains("shiftright(UnscaledValue")).isNotEqualTo(isNative);
+  }
+}

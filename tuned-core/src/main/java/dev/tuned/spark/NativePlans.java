@@ -1,0 +1,39 @@
+package dev.tuned.spark;
+
+import java.util.Set;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.csv.CSVFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+
+/** Guesses which plans the native engine runs. A wrong guess costs only time. */
+final class NativePlans {
+  /** Delta's format is a subclass of Parquet's, and stays with Spark. */
+  private static final Set<Class<?>> FORMATS = Set.of(ParquetFileFormat.class, CSVFileFormat.class);
+
+  private NativePlans() {}
+
+  /**
+   * Returns whether Comet is on and reads every source: whatever follows Spark's stays in Spark.
+   */
+  static boolean includes(SparkSession spark, LogicalPlan plan) {
+    return isOn(spark)
+        && Plans.nodes(plan).stream()
+            .filter(node -> Plans.children(node).isEmpty())
+            .allMatch(NativePlans::isRead);
+  }
+
+  private static boolean isOn(SparkSession spark) {
+    // The plugin adds its extension to the context, where a session's own list can hide it.
+    return spark.sparkContext().getConf().get("spark.sql.extensions", "").contains("Comet")
+        && !spark.conf().get("spark.comet.enabled", "true").equalsIgnoreCase("false");
+  }
+
+  private static boolean isRead(LogicalPlan leaf) {
+    return leaf instanceof LogicalRelation table
+        && table.relation() instanceof HadoopFsRelation files
+        && FORMATS.contains(files.fileFormat().getClass());
+  }
+}
