@@ -109,7 +109,7 @@ public final class AggregateBuilder {
       return new Salting(
           "salt every group",
           "the key cannot be sampled cheaply",
-          pmod(Salts.ofRow(dataset).orElse(lit(0L)), lit(4 * cores)));
+          pmod(Salts.ofSomeColumns(dataset), lit(4 * cores)));
     }
     KeyCounts counts = sampled.get();
     double least = Math.max(LEAST_ROWS, Math.min(10 * ROWS_A_PART, counts.rows() / cores / 4));

@@ -1,7 +1,6 @@
 package dev.tuned.partition;
 
 import static org.apache.spark.sql.functions.length;
-import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.when;
 
 import dev.tuned.size.DataSize;
@@ -149,7 +148,7 @@ final class Arranger {
       return atRunTime("the directories are too many, or too hard to sample, to plan one by one");
     }
     Directories directories = planned.get();
-    Column task = directories.taskOf(directory.fingerprint(), Salts.ofRow(dataset).orElse(lit(0L)));
+    Column task = directories.taskOf(directory.fingerprint(), Salts.ofRow(dataset));
     String reason =
         files.size(rows)
             + " goes to directories that are scattered over tasks"

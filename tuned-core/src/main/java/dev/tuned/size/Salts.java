@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 
@@ -20,36 +21,54 @@ import org.apache.spark.sql.Dataset;
  */
 public final class Salts {
   private static final int MOST_CANDIDATES = 12;
+  private static final int FROM_EACH_END = 16;
   private static final int ENOUGH_VALUES = 500;
   private static final Budget BUDGET = Budget.ofHeads(8, 1 << 14, 4 << 20);
 
   private Salts() {}
 
-  /** Returns a hash of the whole row, or nothing if no column is fit for it. */
-  public static Optional<Column> ofRow(Dataset<?> dataset) {
-    List<Column> columns = Stability.of(dataset).stableColumns();
-    return columns.isEmpty()
-        ? Optional.empty()
-        : Optional.of(xxhash64(columns.toArray(Column[]::new)));
+  /** Returns a hash of the whole row, for a query that reads all of it anyway. */
+  public static Column ofRow(Dataset<?> dataset) {
+    return hash(Stability.of(dataset).stableColumns());
   }
 
   /**
-   * Returns a hash of one column that tells the hot rows apart, since every hashed column has to be
-   * read. It runs one small job, and falls back on the whole row.
+   * Returns a hash of the whole row or, since every hashed column is read, of a wide one's ends.
+   */
+  public static Column ofSomeColumns(Dataset<?> dataset) {
+    List<Column> all = Stability.of(dataset).stableColumns();
+    return hash(
+        IntStream.range(0, all.size())
+            .filter(at -> at < FROM_EACH_END || at >= all.size() - FROM_EACH_END)
+            .mapToObj(all::get)
+            .toList());
+  }
+
+  /**
+   * Returns a hash of one column, or else of a few, that tells the hot rows apart. It runs one
+   * small job, and falls back on {@link #ofSomeColumns}.
    */
   public static Column narrowest(Dataset<?> dataset, Column isHot) {
+    List<Column> tried =
+        Stability.of(dataset).stableColumns().stream().limit(MOST_CANDIDATES).toList();
+    Stream<List<Column>> together =
+        Stream.of(4, 8, MOST_CANDIDATES)
+            .filter(count -> count <= tried.size())
+            .map(count -> tried.subList(0, count));
     Column[] candidates =
-        Stability.of(dataset).stableColumns().stream()
-            .limit(MOST_CANDIDATES)
-            .map(column -> xxhash64(column))
+        Stream.concat(tried.stream().map(List::of), together)
+            .map(Salts::hash)
             .toArray(Column[]::new);
     return Lineage.of(dataset.filter(isHot).select(candidates)).stream()
         .filter(scan -> scan.schema().size() == candidates.length)
         .findFirst()
         .flatMap(scan -> scan.sample(BUDGET))
         .flatMap(sample -> firstVaried(sample, candidates))
-        .or(() -> ofRow(dataset))
-        .orElse(lit(0L));
+        .orElseGet(() -> ofSomeColumns(dataset));
+  }
+
+  private static Column hash(List<Column> columns) {
+    return columns.isEmpty() ? lit(0L) : xxhash64(columns.toArray(Column[]::new));
   }
 
   private static Optional<Column> firstVaried(Sample sample, Column[] candidates) {

@@ -2,6 +2,7 @@ package dev.tuned.spark;
 
 import java.util.Iterator;
 import java.util.List;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 
 /** Counts the rows in each partition of a Dataset as it stands. */
@@ -9,12 +10,14 @@ public final class PartitionRows {
   private PartitionRows() {}
 
   /**
-   * Runs the Dataset with all its columns, since fewer would change how AQE merges partitions, and
-   * without converting its rows. Empty partitions are included.
+   * Runs the Dataset without converting its rows. Empty partitions are included. Only a row-by-row
+   * plan drops its columns: elsewhere fewer would change how Spark joins, and merges partitions.
    */
   public static List<Long> count(Dataset<?> dataset) {
+    boolean rowByRow = Plans.children(Shapes.belowRowByRow(Plans.optimized(dataset))).isEmpty();
+    Dataset<?> rows = rowByRow ? dataset.select(new Column[0]) : dataset;
     return List.copyOf(
-        Plans.freshQuery(dataset).toRdd().toJavaRDD().mapPartitions(PartitionRows::size).collect());
+        Plans.freshQuery(rows).toRdd().toJavaRDD().mapPartitions(PartitionRows::size).collect());
   }
 
   private static Iterator<Long> size(Iterator<?> rows) {

@@ -14,15 +14,19 @@ import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.logging.log4j.Level;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.FormattedMode$;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the strategies do to tasks, shuffles and scans. */
 class JoinEffectTest {
@@ -209,5 +213,28 @@ class JoinEffectTest {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> Tuned.saltedAggregate(facts).by("kay"))
         .withMessageContainingAll("'kay'", "[id, k]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"id % (@ + 2)", "if(@ = 99, id, 0)"})
+  void aWideRowIsSaltedByFewOfItsColumns(String column, @TempDir Path folder) {
+    Stream<String> columns =
+        IntStream.range(0, 100).mapToObj(at -> column.replace("@", "" + at) + " AS c" + at);
+    facts
+        .selectExpr(Stream.concat(Stream.of("k"), columns).toArray(String[]::new))
+        .write()
+        .parquet(folder + "/wide");
+    Dataset<Row> parts =
+        Tuned.saltedAggregate(spark.read().parquet(folder + "/wide"))
+            .by("k")
+            .partial(expr("count(*) AS n"))
+            .merge(expr("sum(n)"), expr("max(n)"));
+
+    Row hot = parts.filter("k = 0").first();
+    assertThat(hot.getLong(1)).isEqualTo(90_000);
+    assertThat(hot.getLong(2)).isLessThan(20_000);
+    assertThat(parts.queryExecution().explainString(FormattedMode$.MODULE$))
+        .contains("c0:")
+        .doesNotContain("c50:");
   }
 }

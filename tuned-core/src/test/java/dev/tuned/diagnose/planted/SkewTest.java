@@ -2,6 +2,7 @@ package dev.tuned.diagnose.planted;
 
 import static dev.tuned.diagnose.planted.Jobs.hotFacts;
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -10,6 +11,7 @@ import dev.tuned.Tuned;
 import dev.tuned.diagnose.Skew;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
+import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Dataset;
@@ -17,6 +19,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class SkewTest {
   private final SparkSession spark = TestSpark.session();
@@ -30,6 +33,17 @@ class SkewTest {
     assertThat(skew.maxOverMedian()).isEqualTo(10);
     assertThat(skew.toString())
         .isEqualTo("Skewed: 120 rows in 4 partitions; max/mean 3.3, max/median 10.0");
+  }
+
+  @Test
+  void aPlainReadIsCountedWithoutItsColumns(@TempDir Path folder) {
+    spark.range(0, 40_000, 1, 2).write().parquet(folder + "/in");
+    Dataset<Row> rows = spark.read().parquet(folder + "/in").filter("id >= 10000");
+
+    assertThat(Tuned.skew(rows).partitionRows())
+        .isEqualTo(rows.javaRDD().glom().map(all -> (long) all.size()).collect());
+    assertThat(Tuned.skew(rows.withColumn("never", expr("raise_error('computed')"))).rows())
+        .isEqualTo(30_000);
   }
 
   @Test
