@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -26,6 +27,7 @@ import org.apache.spark.sql.types.StructType;
 record RowSizes(double onDisk, double shuffled, boolean measured) {
   private static final Budget BUDGET = Budget.ofHeads(4, 1 << 16, 16 << 20);
   private static final Budget ROUGH = Budget.ofHeads(2, 1 << 14, 4 << 20);
+  private static final Budget GLANCE = Budget.ofHeads(2, 1 << 12, 4 << 20);
   private static final int MOST_SOURCES = 4;
   private static final double GUESSED_ON_DISK = 0.3;
   private static final double GUESSED_SHUFFLED = 0.5;
@@ -53,9 +55,15 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
       long fresh = columns.stream().filter(missing::contains).count();
       if (fresh > 0) {
         int sorted = columns.size() == written.columns().length ? sortedBy : 0;
+        Function<Budget, Optional<RowSizes>> within =
+            budget ->
+                sample(scan, budget)
+                    .flatMap(it -> encode(it, scan.schema(), sorted, rows, target, encodings));
+        double smallBytes = target.bytes() / 2.0 / scans.size();
         Optional<RowSizes> sizes =
-            sample(scan, rows.isPresent() ? BUDGET : ROUGH)
-                .flatMap(sample -> encode(sample, scan.schema(), sorted, rows, target, encodings));
+            rows.isPresent()
+                ? glance(scan, rows.getAsLong(), smallBytes, within).or(() -> within.apply(BUDGET))
+                : within.apply(ROUGH);
         if (sizes.isPresent()) {
           sum = sum.plus(sizes.get(), (double) fresh / columns.size());
           columns.forEach(missing::remove);
@@ -76,6 +84,14 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
                 * Shapes.leastRowBytes(written.schema())
                 * GUESSED_ON_DISK
             < target.bytes() / 2.0;
+  }
+
+  /** A few rows will do where the output is so small that a poor figure gives the same files. */
+  private static Optional<RowSizes> glance(
+      Scan scan, long rows, double smallBytes, Function<Budget, Optional<RowSizes>> within) {
+    return scan.sourceBytes() < smallBytes / 2
+        ? within.apply(GLANCE).filter(sizes -> sizes.onDisk * rows < smallBytes)
+        : Optional.empty();
   }
 
   private static Optional<Sample> sample(Scan scan, Budget budget) {

@@ -129,6 +129,30 @@ class WriteTest {
   }
 
   @Test
+  void aSmallOutputIsOnlyGlancedAt() {
+    rows(200_000, 2, "string(id % 100)").write().parquet(path("in"));
+    Dataset<Row> input = spark.read().parquet(path("in"));
+
+    Work tuned = Work.of(spark, () -> Tuned.write(input).parquet(path("out")));
+
+    assertHolds("out", "parquet", input);
+    assertThat(files("out")).hasSize(1);
+    assertThat(tuned.inputRows()).isBetween(200_001L, 220_000L);
+  }
+
+  @Test
+  void aSmallSourceOfLargeOutputIsStillSized() {
+    rows(20_000, 2, REPETITIVE).select("text").write().parquet(path("in"));
+    Dataset<Row> input = spark.read().parquet(path("in"));
+    assertThat(bytes("in")).isLessThan(TARGET / 4);
+
+    writer(input).format("csv").save(path("out"));
+
+    assertHolds("out", "csv", input);
+    assertNearTarget("out");
+  }
+
+  @Test
   void aSummaryOfExplodedRowsIsSampledForItMayOutgrowItsSource() {
     rows(100, 2, RANDOM).write().parquet(path("in"));
     Dataset<Row> summary =
