@@ -152,7 +152,7 @@ final class JoinSuite implements Suite {
             .against("fed by an aggregate"),
         new Job(hotFacts, dimension, "full", rows -> rows).against("full outer"),
         new Job(table.apply("even"), dimension, "inner", rows -> rows).against("no skew"),
-        topThree(hotFacts));
+        topThree(hotFacts, "amount"));
   }
 
   private static Dataset<Row> plain(Dataset<Row> facts, Dataset<Row> dimension, String type) {
@@ -174,8 +174,8 @@ final class JoinSuite implements Suite {
         .union(plain(facts.filter(not(isHot)), dimension.filter(not(isHot)), type));
   }
 
-  private static Case topThree(Function<SparkSession, Dataset<Row>> facts) {
-    Column top = expr("slice(sort_array(collect_list(amount), false), 1, 3)").as("top");
+  static Case topThree(Function<SparkSession, Dataset<Row>> facts, String value) {
+    Column top = expr("slice(sort_array(collect_list(" + value + "), false), 1, 3)").as("top");
     Column merged = expr("slice(sort_array(flatten(collect_list(top)), false), 1, 3)");
     Function<SparkSession, Dataset<Row>> buckets =
         facts.andThen(rows -> rows.withColumn("k", expr("k % 10007")));

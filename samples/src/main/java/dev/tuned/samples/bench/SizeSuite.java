@@ -82,7 +82,7 @@ final class SizeSuite implements Suite {
     return spark.read().parquet(folder.toString());
   }
 
-  private static Case weighed(String name, Function<SparkSession, Dataset<Row>> read) {
+  static Case weighed(String name, Function<SparkSession, Dataset<Row>> read) {
     return new Case(
         name,
         List.of(

@@ -2,9 +2,11 @@ package dev.tuned.samples.bench;
 
 import dev.tuned.Tuned;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -15,6 +17,11 @@ import org.apache.spark.sql.SparkSession;
 /** Each call on 1,000 columns, where planning and sampling weigh the most. */
 final class WideSuite implements Suite {
   private static final int COLUMNS = 1000;
+
+  @Override
+  public boolean usesDelta() {
+    return true;
+  }
 
   @Override
   public void generate(SparkSession spark, Path data, double scale) {
@@ -37,10 +44,42 @@ final class WideSuite implements Suite {
         .selectExpr("id AS k", "md5(string(id)) AS name")
         .write()
         .parquet(data + "/dimension");
+    spark.read().parquet(data + "/facts").write().format("delta").save(data + "/unordered");
+    CallsSuite.generateTable(spark, data, 20);
   }
 
   @Override
   public List<Case> cases(Path data, Path scratch, double scale) {
+    List<Case> cases = new ArrayList<>(writes(data, scratch));
+    Function<SparkSession, Dataset<Row>> facts = spark -> spark.read().parquet(data + "/facts");
+    cases.add(JoinSuite.topThree(facts, "c999"));
+    cases.add(SizeSuite.weighed("estimateSize", facts.andThen(rows -> rows.filter("c2 = 0"))));
+    cases.add(zOrder(data.resolve("unordered"), scratch.resolve("table")));
+    cases.addAll(new CallsSuite().cases(data, scratch, scale));
+    return cases;
+  }
+
+  private static Case zOrder(Path original, Path table) {
+    BiFunction<String, Style, Arm> arm =
+        (name, style) ->
+            CallsSuite.onTable(
+                name,
+                original,
+                table,
+                spark -> {
+                  style.zOrder(spark, table.toString(), "c9", "");
+                  return Answers.of(
+                      () ->
+                          spark.read().format("delta").load(table.toString()).select("k", "c990"));
+                });
+    return new Case(
+        "optimize",
+        List.of(
+            arm.apply("Delta's OPTIMIZE", new Style.Plain()),
+            arm.apply("Tuned", new Style.WithTuned())));
+  }
+
+  private static List<Case> writes(Path data, Path scratch) {
     String out = scratch.resolve("out").toString();
     UnaryOperator<Dataset<Row>> dimension =
         facts -> facts.sparkSession().read().parquet(data + "/dimension");
