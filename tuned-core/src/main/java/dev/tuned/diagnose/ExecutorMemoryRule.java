@@ -1,6 +1,7 @@
 package dev.tuned.diagnose;
 
 import dev.tuned.diagnose.Facts.Run;
+import dev.tuned.size.Memory;
 import dev.tuned.spark.ClusterState;
 import dev.tuned.spark.JobObserver.Outcome;
 import java.time.Duration;
@@ -11,7 +12,6 @@ import java.util.stream.Stream;
 
 /** The executors' memory is too small for the job, or far larger than it needs. */
 final class ExecutorMemoryRule extends Rule {
-  private static final long RESERVED_BYTES = 300 * MEGABYTE;
   private static final long STEP_BYTES = 256 * MEGABYTE;
   private static final long LARGEST_HEAP = 64 * 1024 * MEGABYTE;
   private static final long LARGE_HEAP = 4 * 1024 * MEGABYTE;
@@ -67,7 +67,7 @@ final class ExecutorMemoryRule extends Rule {
     double pool =
         offHeap
             ? cluster.offHeap()
-            : (cluster.executorHeap() - RESERVED_BYTES) * cluster.memoryFraction();
+            : (cluster.executorHeap() - Memory.RESERVED_BY_SPARK) * cluster.memoryFraction();
     return facts
         .runs()
         .filter(run -> SpillRule.spilled(run.stage()) && !SkewRule.isSkewed(run))
@@ -85,13 +85,13 @@ final class ExecutorMemoryRule extends Rule {
                   offHeap
                       ? "Set spark.memory.offHeap.size=" + rounded(HEADROOM * need) + "."
                       : setHeap(
-                          cluster, HEADROOM * need / cluster.memoryFraction() + RESERVED_BYTES);
+                          cluster,
+                          HEADROOM * need / cluster.memoryFraction() + Memory.RESERVED_BY_SPARK);
               return finding(run, SpillRule.cost(run.stage()), evidence, remedy);
             });
   }
 
   private static long need(Run run, ClusterState cluster) {
-
     int atOnce = Math.min(cluster.slotsPerExecutor(), run.stage().tasks());
     return run.stage().hungriest().neededMemory() * atOnce;
   }

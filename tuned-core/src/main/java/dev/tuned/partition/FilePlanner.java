@@ -46,7 +46,7 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
     if (left.isPresent()) {
       return left.get();
     }
-    if (files < input.partitionRows().size() && (files >= cores || cheap)) {
+    if (files < input.partitionRows().size() && mayCoalesce(files, cheap)) {
       Optional<Step> coalesced =
           asItLies(
               input.coalescedTo(files),
@@ -66,12 +66,17 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
     if (columns <= MOST_COMPILED_COLUMNS || files < 2 || rows >= SMALLEST * fileRows) {
       return Optional.empty();
     }
-    Action fewer = files == cores || cheap ? Action.COALESCE : Action.SHUFFLE;
+    Action fewer = mayCoalesce(files, cheap) ? Action.COALESCE : Action.SHUFFLE;
     return Optional.of(
         Step.of(
             files == tasks ? Action.LEAVE : fewer,
             files,
             size(rows) + " fills no file, but is too many values for one core"));
+  }
+
+  /** Fewer tasks than cores would throttle the work that comes before the write. */
+  private boolean mayCoalesce(int files, boolean cheap) {
+    return files >= cores || cheap;
   }
 
   /** Returns a step with no shuffle, if tasks with these rows give good files. */

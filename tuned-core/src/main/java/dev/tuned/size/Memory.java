@@ -15,7 +15,8 @@ import org.apache.spark.sql.SparkSession;
  * @param taskMemory the execution memory that Spark guarantees each running task
  */
 public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMemory) {
-  private static final long RESERVED_BY_SPARK = 300L << 20;
+  /** The bytes of a heap that Spark keeps from both execution and storage. */
+  public static final long RESERVED_BY_SPARK = 300L << 20;
 
   /** A standalone executor takes every core of its worker unless told otherwise. */
   private static final int ASSUMED_STANDALONE_CORES = 8;

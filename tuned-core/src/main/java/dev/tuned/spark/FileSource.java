@@ -43,6 +43,7 @@ final class FileSource implements Source {
   private final List<Weighted<PartitionedFile>> files;
   private final Supplier<Map<Weighted<PartitionedFile>, List<Group>>> footers =
       Suppliers.memoize(this::readFooters);
+  private final Supplier<Long> version = Suppliers.memoize(this::hashFiles);
 
   private FileSource(FileSourceScanExec scan) {
     relation = scan.relation();
@@ -75,13 +76,15 @@ final class FileSource implements Source {
 
   /** Returns a hash that changes when a file does, or when Delta marks rows of one as deleted. */
   long version() {
+    return version.get();
+  }
+
+  private long hashFiles() {
     Hasher hasher = Hashing.murmur3_128().newHasher();
-    for (PartitionedFile file : files.stream().map(Weighted::item).toList()) {
+    for (Weighted<PartitionedFile> file : files) {
       hasher
-          .putUnencodedChars(file.urlEncodedPath())
-          .putLong(file.fileSize())
-          .putLong(file.modificationTime())
-          .putInt(file.otherConstantMetadataColumnValues().hashCode());
+          .putUnencodedChars(Footers.Version.of(file.item()).toString())
+          .putInt(file.item().otherConstantMetadataColumnValues().hashCode());
     }
     return hasher.hash().asLong();
   }

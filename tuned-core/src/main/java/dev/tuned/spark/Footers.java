@@ -31,7 +31,12 @@ final class Footers {
 
   record Group(long start, long bytes, long rows) {}
 
-  private record Version(String path, long bytes, long modified) {}
+  /** A file as it was when it was listed. */
+  record Version(String path, long bytes, long modified) {
+    static Version of(PartitionedFile file) {
+      return new Version(file.urlEncodedPath(), file.fileSize(), file.modificationTime());
+    }
+  }
 
   private Footers() {}
 
@@ -50,8 +55,7 @@ final class Footers {
   private static List<Group> recall(PartitionedFile file, boolean parquet, Configuration conf)
       throws ExecutionException {
     return RECENT.get(
-        new Version(file.urlEncodedPath(), file.fileSize(), file.modificationTime()),
-        () -> parquet ? rowGroups(file, conf) : stripes(file, conf));
+        Version.of(file), () -> parquet ? rowGroups(file, conf) : stripes(file, conf));
   }
 
   private static List<Group> rowGroups(PartitionedFile file, Configuration conf)

@@ -23,7 +23,8 @@ class HashJoinsTest {
   void theRaisedThresholdNeverBroadcastsTheLargerSide(
       String type, int leftRows, int rightRows, String tableLimit, String operator) {
     assumeFalse(
-        TestSpark.session().version().startsWith("4.3"), "It has no hint that prefers a hash join");
+        TestSpark.session().version().startsWith("4.3") && operator.equals("ShuffledHashJoin"),
+        "It has no hint that prefers a hash join");
     SparkSession spark =
         TestSpark.session(
             Map.of(

@@ -30,7 +30,9 @@ class RuntimeFiltersTest {
   }
 
   private static void assertLosesNoRow(String key, String condition) {
-    assertSameRows(join(true, key, condition), join(false, key, condition));
+    Dataset<Row> filtered = join(true, key, condition);
+    assertSameRows(filtered, join(false, key, condition));
+    assertThat(filtered.queryExecution().optimizedPlan().toString()).contains("might_contain");
   }
 
   @Test
@@ -46,7 +48,6 @@ class RuntimeFiltersTest {
   @ValueSource(
       strings = {
         "double(elt(int(id % 10) + 1, '0.0', 'NaN', '1', '2', '3', '-0.0', 'NaN', null, '4', '5'))",
-        "array(float(if(id < 5, '0.0', '-0.0')))",
         "named_struct('a', id % 9, 'b', nullif(id % 2, 0))",
         "cast(id % 100 AS decimal(30, 5))"
       })

@@ -29,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * partition reaches the driver.
  */
 final class Survey {
-
   private static final long LOG_BYTES_FOR_A_TASK = 4 << 20;
 
   /** Holds a row's measurements, under a name that no partition column would have. */
