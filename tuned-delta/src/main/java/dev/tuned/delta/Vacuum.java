@@ -78,7 +78,10 @@ final class Vacuum {
     }
   }
 
-  /** Delta lists a table in 10,000 tasks however small it is. */
+  /**
+   * Delta lists a table in 10,000 tasks however small it is. It then caches the list, which keeps
+   * AQE from merging its shuffle partitions, and reads it five times or more.
+   */
   private void sizeJobs() {
     Survey.sizeSnapshots(table);
     SparkSession session = table.session();
@@ -86,6 +89,9 @@ final class Vacuum {
     String listing = "spark.sql.sources.parallelPartitionDiscovery.parallelism";
     if (Settings.chosen(session, listing).isEmpty()) {
       session.conf().set(listing, 2L * tasks);
+    }
+    if (Survey.tasksForLog(table) < Settings.DELTAS_SNAPSHOT_PARTITIONS) {
+      session.conf().set("spark.sql.shuffle.partitions", 2L * tasks);
     }
   }
 

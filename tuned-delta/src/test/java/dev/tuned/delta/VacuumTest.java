@@ -15,6 +15,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeoutException;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.delta.DeltaLog;
@@ -71,6 +75,26 @@ class VacuumTest {
     assertThat(table.contents()).isEqualTo(rows);
     assertThat(SPARK.sparkContext().getPersistentRDDs().values().mkString())
         .doesNotContain("Vacuum.java");
+  }
+
+  @Test
+  void aSmallTableTakesFewTasks() throws TimeoutException {
+    TunedTable table = TestTable.days().tuned(Map.of("spark.sql.shuffle.partitions", "200"));
+    List<Integer> tasks = new CopyOnWriteArrayList<>();
+    SparkListener listener =
+        new SparkListener() {
+          @Override
+          public void onStageCompleted(SparkListenerStageCompleted stage) {
+            tasks.add(stage.stageInfo().numTasks());
+          }
+        };
+    SPARK.sparkContext().addSparkListener(listener);
+
+    table.vacuum().execute();
+
+    SPARK.sparkContext().listenerBus().waitUntilEmpty();
+    SPARK.sparkContext().removeSparkListener(listener);
+    assertThat(tasks).isNotEmpty().allMatch(count -> count <= 8);
   }
 
   @Test
