@@ -5,12 +5,16 @@ import static org.apache.spark.sql.functions.spark_partition_id;
 
 import dev.tuned.Tuned;
 import dev.tuned.delta.TunedDelta;
+import dev.tuned.delta.TunedTable;
 import java.io.File;
 import java.nio.file.Path;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -18,6 +22,12 @@ import org.apache.spark.sql.delta.DeltaLog;
 
 /** The calls that have no benchmark of their own, each against Spark's or Delta's nearest. */
 final class CallsSuite implements Suite {
+  private static final Map<String, String> FEW_TASKS =
+      Map.of(
+          "spark.databricks.delta.snapshotPartitions", "2",
+          "spark.sql.shuffle.partitions", "4",
+          "spark.sql.sources.parallelPartitionDiscovery.parallelism", "4");
+
   @Override
   public boolean usesDelta() {
     return true;
@@ -54,87 +64,77 @@ final class CallsSuite implements Suite {
 
   @Override
   public List<Case> cases(Path data, Path scratch, double scale) {
-    Path folder = scratch.resolve("checkpoints");
-    Path original = data.resolve("table");
-    Path table = scratch.resolve("table");
-    Start facts = (name, call) -> onFacts(name, data, folder, call);
+    return Stream.concat(
+            onFacts(data, scratch.resolve("checkpoints")).stream(),
+            onTable(data.resolve("table"), scratch.resolve("table")).stream())
+        .toList();
+  }
+
+  private static List<Case> onFacts(Path data, Path folder) {
+    BiFunction<String, Function<Dataset<Row>, Object>, Arm> arm =
+        (name, call) ->
+            new Arm(
+                name,
+                Engine.PLAIN,
+                spark -> Folders.delete(folder),
+                spark -> answer(call.apply(spark.read().parquet(data + "/facts"))));
     return List.of(
         new Case(
             "checkpoint",
             List.of(
-                facts.arm("Dataset.checkpoint", rows -> sparksCheckpoint(rows, folder)),
-                facts.arm("Parquet by hand", rows -> throughParquet(rows, folder)),
-                facts.arm("Tuned", rows -> tunedCheckpoint(rows, folder)))),
+                arm.apply("Dataset.checkpoint", rows -> sparksCheckpoint(rows, folder)),
+                arm.apply("Parquet by hand", rows -> throughParquet(rows, folder)),
+                arm.apply("Tuned", rows -> tunedCheckpoint(rows, folder)))),
         new Case(
             "skew of a key",
             List.of(
-                facts.arm("by hand", rows -> largest(rows.groupBy("k").count())),
-                facts.arm("Tuned", rows -> Tuned.skew(rows, "k").hottestKeys().get(0).rows()))),
+                arm.apply("by hand", rows -> largest(rows.groupBy("k").count())),
+                arm.apply("Tuned", rows -> Tuned.skew(rows, "k").hottestKeys().get(0).rows()))),
         new Case(
             "skew of partitions",
             List.of(
-                facts.arm("by hand", rows -> largest(rows.groupBy(spark_partition_id()).count())),
-                facts.arm(
-                    "Tuned",
-                    rows ->
-                        Tuned.skew(rows).partitionRows().stream()
-                            .max(Comparator.naturalOrder())
-                            .orElseThrow()))),
+                arm.apply("by hand", rows -> largest(rows.groupBy(spark_partition_id()).count())),
+                arm.apply("Tuned", rows -> Collections.max(Tuned.skew(rows).partitionRows())))),
         new Case(
             "check",
             List.of(
-                facts.arm("planning", rows -> plan(rows, it -> it.queryExecution().executedPlan())),
-                facts.arm("Tuned", rows -> plan(rows, Tuned::check)))),
+                arm.apply("planning", rows -> plan(rows, it -> it.queryExecution().executedPlan())),
+                arm.apply("Tuned", rows -> plan(rows, Tuned::check)))));
+  }
+
+  private static List<Case> onTable(Path original, Path table) {
+    String name = " delta.`" + table + "`";
+    Function<SparkSession, TunedTable> tuned = spark -> TunedDelta.forPath(spark, table.toString());
+    Function<SparkSession, Answer> describe =
+        spark -> answer(spark.sql("DESCRIBE DETAIL" + name).first().getAs("numFiles"));
+    Function<SparkSession, Answer> vacuum =
+        spark -> {
+          spark.sql("VACUUM" + name);
+          return filesLeft(table);
+        };
+    BiFunction<String, Function<SparkSession, Answer>, Arm> arm =
+        (label, call) -> onCopy(label, original, table, call);
+    return List.of(
         new Case(
             "health",
             List.of(
-                onTable("DESCRIBE DETAIL", original, table, spark -> describedFiles(spark, table)),
-                onTable(
-                    "Tuned",
-                    original,
-                    table,
-                    spark ->
-                        answer(
-                            TunedDelta.forPath(spark, table.toString())
-                                .health()
-                                .files()
-                                .files())))),
+                arm.apply("Delta's", describe),
+                arm.apply("Delta's, few tasks", describe).with(FEW_TASKS),
+                arm.apply("Tuned", tuned.andThen(it -> answer(it.health().files().files()))))),
         new Case(
             "vacuum",
             List.of(
-                onTable(
-                    "Delta's VACUUM",
-                    original,
-                    table,
-                    spark -> {
-                      spark.sql("VACUUM delta.`" + table + "`");
-                      return filesLeft(table);
-                    }),
-                onTable(
+                arm.apply("Delta's", vacuum),
+                arm.apply("Delta's, few tasks", vacuum).with(FEW_TASKS),
+                arm.apply(
                     "Tuned",
-                    original,
-                    table,
-                    spark -> {
-                      TunedDelta.forPath(spark, table.toString()).vacuum().execute();
-                      return filesLeft(table);
-                    }))));
-  }
-
-  private interface Start {
-    Arm arm(String name, Function<Dataset<Row>, Object> call);
-  }
-
-  private static Arm onFacts(
-      String name, Path data, Path folder, Function<Dataset<Row>, Object> call) {
-    return new Arm(
-        name,
-        Engine.PLAIN,
-        spark -> Folders.delete(folder),
-        spark -> answer(call.apply(spark.read().parquet(data + "/facts"))));
+                    tuned
+                        .andThen(it -> it.vacuum().execute())
+                        .andThen(done -> filesLeft(table))))));
   }
 
   /** Each run has a fresh copy of the table, whose log Delta has not read yet. */
-  static Arm onTable(String name, Path original, Path table, Function<SparkSession, Answer> call) {
+  static Arm onCopy(String name, Path original, Path table, Function<SparkSession, Answer> call) {
     return new Arm(
         name,
         Engine.PLAIN,
@@ -173,10 +173,6 @@ final class CallsSuite implements Suite {
   private static String plan(Dataset<Row> rows, Consumer<Dataset<Row>> look) {
     look.accept(rows.join(rows.groupBy("k").count(), "k"));
     return "";
-  }
-
-  private static Answer describedFiles(SparkSession spark, Path table) {
-    return answer(spark.sql("DESCRIBE DETAIL delta.`" + table + "`").first().getAs("numFiles"));
   }
 
   private static Answer filesLeft(Path table) {
