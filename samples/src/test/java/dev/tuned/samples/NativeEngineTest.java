@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which rows the native engine takes over, and that it changes none. */
 class NativeEngineTest {
@@ -95,6 +96,28 @@ class NativeEngineTest {
             read(session, "parquet")
                 .join(read(session, "orc").hint("broadcast"), "k")
                 .selectExpr("hex(value)"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"amount", "string(amount)", "double(amount)", "cast(amount AS decimal(30, 4))"})
+  void theTwoShufflesSendAKeyToTheSamePartition(String key) {
+    String plan =
+        planWithSparksRows(
+            session ->
+                read(session, "parquet")
+                    .selectExpr(key + " AS key")
+                    .repartition(7, col("key"))
+                    .hint("merge")
+                    .join(
+                        read(session, "delta")
+                            .selectExpr(key + " AS key")
+                            .repartition(7, col("key")),
+                        "key"));
+
+    assertThat(plan)
+        .containsPattern("Comet(Columnar)?Exchange")
+        .contains("- Exchange hashpartitioning");
   }
 
   @ParameterizedTest

@@ -86,10 +86,14 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
             < target.bytes() / 2.0;
   }
 
-  /** A few rows will do where the output is so small that a poor figure gives the same files. */
+  /**
+   * A few rows will do where the output is so small that a poor figure gives the same files. Very
+   * wide rows fill any budget at once, so a glance at them saves nothing.
+   */
   private static Optional<RowSizes> glance(
       Scan scan, long rows, double smallBytes, Function<Budget, Optional<RowSizes>> within) {
     return scan.sourceBytes() < smallBytes / 2
+            && Shapes.leastRowBytes(scan.schema()) * GLANCE.keptRows() <= GLANCE.collectedBytes()
         ? within.apply(GLANCE).filter(sizes -> sizes.onDisk * rows < smallBytes)
         : Optional.empty();
   }
