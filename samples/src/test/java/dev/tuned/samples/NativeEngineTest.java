@@ -1,5 +1,6 @@
 package dev.tuned.samples;
 
+import static dev.tuned.samples.SamplesTest.sorted;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,7 +10,6 @@ import dev.tuned.delta.TunedDelta;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -57,10 +57,6 @@ class NativeEngineTest {
 
   private static Dataset<Row> read(SparkSession session, String format) {
     return session.read().format(format).load(folder + "/" + format);
-  }
-
-  private static List<String> sorted(Dataset<Row> rows) {
-    return rows.collectAsList().stream().map(Row::toString).sorted().toList();
   }
 
   /** Returns the plan that ran, after comparing its rows with those of Spark's own engine. */

@@ -61,7 +61,7 @@ class SamplesTest {
     assertThat(sorted(actual.selectExpr(expected.columns()))).isEqualTo(sorted(expected));
   }
 
-  private static List<String> sorted(Dataset<Row> rows) {
+  static List<String> sorted(Dataset<Row> rows) {
     return rows.collectAsList().stream().map(Row::toString).sorted().toList();
   }
 

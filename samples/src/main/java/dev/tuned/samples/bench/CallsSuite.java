@@ -18,7 +18,6 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.delta.DeltaLog;
 
 /** The calls that have no benchmark of their own, each against Spark's or Delta's nearest. */
 final class CallsSuite implements Suite {
@@ -113,7 +112,7 @@ final class CallsSuite implements Suite {
           return filesLeft(table);
         };
     BiFunction<String, Function<SparkSession, Answer>, Arm> arm =
-        (label, call) -> onCopy(label, original, table, call);
+        (label, call) -> Arm.onCopy(label, original, table, call);
     return List.of(
         new Case(
             "health",
@@ -131,18 +130,6 @@ final class CallsSuite implements Suite {
                     tuned
                         .andThen(it -> it.vacuum().execute())
                         .andThen(done -> filesLeft(table))))));
-  }
-
-  /** Each run has a fresh copy of the table, whose log Delta has not read yet. */
-  static Arm onCopy(String name, Path original, Path table, Function<SparkSession, Answer> call) {
-    return new Arm(
-        name,
-        Engine.PLAIN,
-        spark -> {
-          DeltaLog.clearCache();
-          Folders.copy(original, table);
-        },
-        call);
   }
 
   private static Answer answer(Object value) {

@@ -14,7 +14,6 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.delta.DeltaLog;
 
 /**
  * A nightly Z-order of 30 days of orders. All arms run on Spark's default settings, each time on a
@@ -76,13 +75,10 @@ final class DeltaSuite implements Suite {
   /** The table that an arm starts from, and where it puts its copy. */
   private record Start(Path original, Path table, boolean queried) {
     Arm arm(String name, BiConsumer<SparkSession, Path> work) {
-      return new Arm(
+      return Arm.onCopy(
           name,
-          Engine.PLAIN,
-          spark -> {
-            DeltaLog.clearCache();
-            Folders.copy(original, table);
-          },
+          original,
+          table,
           spark -> {
             work.accept(spark, table);
             return new Outcome(spark, table, queried);

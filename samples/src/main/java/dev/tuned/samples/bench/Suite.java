@@ -7,6 +7,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.delta.DeltaLog;
 
 /** A benchmark: generated input, and cases whose arms do the same work in different ways. */
 interface Suite {
@@ -37,6 +38,18 @@ interface Suite {
 
     Arm(String name, Engine engine, Function<SparkSession, Answer> run) {
       this(name, engine, spark -> {}, run);
+    }
+
+    /** Each run has a fresh copy of the Delta table, whose log has not been read yet. */
+    static Arm onCopy(String name, Path original, Path table, Function<SparkSession, Answer> run) {
+      return new Arm(
+          name,
+          Engine.PLAIN,
+          spark -> {
+            DeltaLog.clearCache();
+            Folders.copy(original, table);
+          },
+          run);
     }
 
     /** Returns the arm with settings that hold while it runs. */

@@ -62,7 +62,7 @@ final class WideSuite implements Suite {
   private static Case zOrder(Path original, Path table) {
     BiFunction<String, Style, Arm> arm =
         (name, style) ->
-            CallsSuite.onCopy(
+            Arm.onCopy(
                 name,
                 original,
                 table,
