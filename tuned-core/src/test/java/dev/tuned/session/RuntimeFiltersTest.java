@@ -55,6 +55,14 @@ class RuntimeFiltersTest {
     assertLosesNoRow(key, "id < 5");
   }
 
+  /** Spark 4.1 injects no filter for this key, so only the rows are compared. */
+  @Test
+  void soDoArrays() {
+    String key = "array(float(if(id < 5, '0.0', '-0.0')))";
+
+    assertSameRows(join(true, key, "id < 5"), join(false, key, "id < 5"));
+  }
+
   @Test
   void soDoKeysThatAreEqualByCollation() {
     assumeFalse(TestSpark.session().version().startsWith("3."));
