@@ -10,6 +10,7 @@ import dev.tuned.delta.TunedDelta;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -41,6 +42,12 @@ class NativeEngineTest {
     facts.write().parquet(folder + "/parquet");
     facts.write().format("delta").save(folder + "/delta");
     latinText(plain).write().orc(folder + "/orc");
+    Dataset<Row> bytes =
+        latinText(plain)
+            .selectExpr("0 AS part", "k", "substr(binary(value), 3) AS b", "'%E9' AS url");
+    for (String format : List.of("parquet", "delta")) {
+      bytes.write().format(format).partitionBy("part").save(folder + "/bytes-" + format);
+    }
   }
 
   @AfterAll
@@ -92,6 +99,39 @@ class NativeEngineTest {
             read(session, "parquet")
                 .join(read(session, "orc").hint("broadcast"), "k")
                 .selectExpr("hex(value)"));
+  }
+
+  /** The two rows of each table differ in a byte that is not valid UTF-8. */
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT hex(string(b)) FROM {parquet}",
+        "SELECT hex(string(b)) FROM {delta} WHERE part = 0",
+        "SELECT hex(concat_ws('-', url, b)), hex(string(struct(b))) FROM {parquet}",
+        "SELECT hex(transform(array(b), it -> string(it))[0]) FROM {parquet}",
+        "SELECT hex(url_decode(url)), hex(try_url_decode(url)) FROM {parquet}",
+        "SELECT count(DISTINCT string(b)), hex(max(string(b))) FROM {parquet}",
+        "SELECT k FROM {parquet} WHERE part = 0 AND hex(string(b)) LIKE '%E9'",
+        "SELECT l.k, r.k FROM {parquet} l JOIN {parquet} r ON string(l.b) = string(r.b)",
+        "SELECT hex(s) FROM {parquet} JOIN (SELECT k, string(b) s FROM {parquet}) USING (k)",
+        "SELECT hex(s) FROM (SELECT url s FROM {parquet} UNION SELECT string(b) FROM {parquet})",
+        "SELECT hex(url || (SELECT max(string(b)) FROM {parquet})) FROM {parquet}",
+        "SELECT k FROM {parquet} ORDER BY string(b), k LIMIT 1"
+      })
+  void textMadeOfBytesKeepsThem(String query) {
+    planWithSparksRows(session -> sql(session, query));
+  }
+
+  @Test
+  void textThatIsDecodedStaysNative() {
+    assertThat(
+            planWithSparksRows(
+                session -> sql(session, "SELECT hex(decode(b, 'ISO-8859-1')) FROM {parquet}")))
+        .contains("CometProject");
+  }
+
+  private static Dataset<Row> sql(SparkSession session, String query) {
+    return session.sql(query.replaceAll("\\{(\\w+)}", "$1.`" + folder + "/bytes-$1`"));
   }
 
   @ParameterizedTest

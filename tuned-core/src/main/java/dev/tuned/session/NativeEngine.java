@@ -5,6 +5,7 @@ import static dev.tuned.session.Setting.template;
 import com.sun.management.OperatingSystemMXBean;
 import dev.tuned.size.DataSize;
 import dev.tuned.spark.Configuration;
+import dev.tuned.spark.ExactText;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -107,6 +108,12 @@ final class NativeEngine {
             "spark.comet.convert.broadcastBuildSide.enabled",
             false,
             "Leaves a broadcast of ORC to Spark, as Comet's alters text that is not UTF-8."));
+    settings.add(
+        template(
+            "spark.sql.extensions",
+            ExactText.class.getName(),
+            "Leaves to Spark a cast from binary to string and url_decode, which Comet gets wrong"
+                + " for bytes that are not UTF-8."));
     return settings;
   }
 

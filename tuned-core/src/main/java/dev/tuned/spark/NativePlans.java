@@ -25,7 +25,7 @@ final class NativePlans {
             .allMatch(NativePlans::isRead);
   }
 
-  private static boolean isOn(SparkSession spark) {
+  static boolean isOn(SparkSession spark) {
     // The plugin adds its extension to the context, where a session's own list can hide it.
     return spark.sparkContext().getConf().get("spark.sql.extensions", "").contains("Comet")
         && !spark.conf().get("spark.comet.enabled", "true").equalsIgnoreCase("false");
