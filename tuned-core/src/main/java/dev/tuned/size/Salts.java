@@ -36,7 +36,10 @@ public final class Salts {
    * Returns a hash of the whole row or, since every hashed column is read, of a wide one's ends.
    */
   public static Column ofSomeColumns(Dataset<?> dataset) {
-    List<Column> all = Stability.of(dataset).stableColumns();
+    return hashOfEnds(Stability.of(dataset).stableColumns());
+  }
+
+  private static Column hashOfEnds(List<Column> all) {
     return hash(
         IntStream.range(0, all.size())
             .filter(at -> at < FROM_EACH_END || at >= all.size() - FROM_EACH_END)
@@ -49,8 +52,8 @@ public final class Salts {
    * small job, and falls back on {@link #ofSomeColumns}.
    */
   public static Column narrowest(Dataset<?> dataset, Column isHot) {
-    List<Column> tried =
-        Stability.of(dataset).stableColumns().stream().limit(MOST_CANDIDATES).toList();
+    List<Column> stable = Stability.of(dataset).stableColumns();
+    List<Column> tried = stable.stream().limit(MOST_CANDIDATES).toList();
     Stream<List<Column>> together =
         Stream.of(4, 8, MOST_CANDIDATES)
             .filter(count -> count <= tried.size())
@@ -64,7 +67,7 @@ public final class Salts {
         .findFirst()
         .flatMap(scan -> scan.sample(BUDGET))
         .flatMap(sample -> firstVaried(sample, candidates))
-        .orElseGet(() -> ofSomeColumns(dataset));
+        .orElseGet(() -> hashOfEnds(stable));
   }
 
   private static Column hash(List<Column> columns) {

@@ -85,12 +85,13 @@ final class Vacuum {
   private void sizeJobs() {
     Survey.sizeSnapshots(table);
     SparkSession session = table.session();
-    int tasks = Math.max(Survey.tasksForLog(table), session.sparkContext().defaultParallelism());
+    int forLog = Survey.tasksForLog(table);
+    int tasks = Math.max(forLog, session.sparkContext().defaultParallelism());
     String listing = "spark.sql.sources.parallelPartitionDiscovery.parallelism";
     if (Settings.chosen(session, listing).isEmpty()) {
       session.conf().set(listing, 2L * tasks);
     }
-    if (Survey.tasksForLog(table) < Settings.DELTAS_SNAPSHOT_PARTITIONS) {
+    if (forLog < Settings.DELTAS_SNAPSHOT_PARTITIONS) {
       session.conf().set("spark.sql.shuffle.partitions", 2L * tasks);
     }
   }
