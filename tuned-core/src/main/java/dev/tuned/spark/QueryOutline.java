@@ -50,7 +50,7 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
 
   static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {
     List<Part> parts = new ArrayList<>();
-    collectParts(query.withCachedData(), parts);
+    collectParts(query.withCachedData(), false, parts);
     return new QueryOutline(operators(query, stagesOfMetric, true), List.copyOf(parts));
   }
 
@@ -61,7 +61,8 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
         .toList();
   }
 
-  private static Part collectParts(LogicalPlan plan, List<Part> parts) {
+  /** Below a filter or a join, a join with no condition of its own may yet be given one. */
+  private static Part collectParts(LogicalPlan plan, boolean belowCondition, List<Part> parts) {
     List<LogicalPlan> children = Plans.children(plan);
     List<String> work = new ArrayList<>();
     Set<Integer> sources = new HashSet<>();
@@ -69,11 +70,16 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
       sources.add(ScanSources.identity(plan));
     }
     for (LogicalPlan child : children) {
-      Part below = collectParts(child, parts);
+      Part below =
+          collectParts(
+              child, belowCondition || plan instanceof Filter || plan instanceof Join, parts);
       work.addAll(below.work());
       sources.addAll(below.sources());
     }
-    List<String> own = plan instanceof Command ? List.of() : costlyWork(plan);
+    List<String> own =
+        plan instanceof Command || (belowCondition && awaitsCondition(plan))
+            ? List.of()
+            : costlyWork(plan);
     work.addAll(own);
     boolean kept = !own.isEmpty() && parts.size() < MOST_PARTS;
     Part part =
@@ -93,9 +99,6 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
   }
 
   private static List<String> costlyWork(LogicalPlan plan) {
-    if (awaitsCondition(plan)) {
-      return List.of();
-    }
     if (plan instanceof Filter filter && awaitsCondition(filter.child())) {
       return List.of(filter.child().nodeName());
     }

@@ -6,6 +6,7 @@ import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
 import static dev.tuned.diagnose.planted.Jobs.slowly;
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.max;
 import static org.apache.spark.sql.functions.sum;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -62,6 +63,22 @@ class PlantedCachesTest {
           run(pairs.where("id % 10 = k").select(slowly(col("id"))));
           run(pairs.where("id % 7 = k").select(slowly(col("id"))));
         });
+  }
+
+  @Test
+  void aJoinThatGetsNoConditionIsRecomputed() {
+    Dataset<Row> pairs = spark.range(0, 10_000, 1, 2).join(spark.range(10).toDF("k"));
+
+    Finding finding =
+        drawn(
+            "recomputed",
+            spark,
+            () -> {
+              run(pairs.select(slowly(expr("10 * id + k"))));
+              run(pairs.select(slowly(expr("10 * id - k"))));
+            });
+
+    assertThat(finding.evidence()).contains("Dataset (Join)", "2 actions");
   }
 
   @Test
