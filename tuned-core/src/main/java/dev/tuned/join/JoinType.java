@@ -1,5 +1,7 @@
 package dev.tuned.join;
 
+import java.util.stream.Stream;
+
 /** A join type. Each name is one of Spark's spellings of it. */
 enum JoinType {
   INNER,
@@ -28,6 +30,11 @@ enum JoinType {
    */
   boolean canCopy(Side side) {
     return !keepsUnmatched(side) && !(onlyFilters() && side == Side.LEFT);
+  }
+
+  /** Returns the sides that can be broadcast. */
+  Stream<Side> copyableSides() {
+    return Stream.of(Side.values()).filter(this::canCopy);
   }
 
   /** For an outer join, returns the type that drops the unmatched rows of this side. */

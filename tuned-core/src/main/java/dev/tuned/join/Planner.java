@@ -88,7 +88,9 @@ final class Planner {
     if (facts.bytes() < LEAST_BYTES) {
       return Optional.of(Routes.plain("about " + size(facts.bytes()) + " is too little to matter"));
     }
-    return Arrays.stream(Side.values())
+    return facts
+        .type()
+        .copyableSides()
         .filter(this::isWorthBroadcasting)
         .filter(scales::wholeFits)
         .findFirst()
@@ -104,14 +106,12 @@ final class Planner {
   }
 
   private boolean isBroadcastBySpark() {
-    return Arrays.stream(Side.values())
-        .anyMatch(side -> facts.type().canCopy(side) && facts.on(side).broadcastBySpark());
+    return facts.type().copyableSides().anyMatch(side -> facts.on(side).broadcastBySpark());
   }
 
   private boolean isWorthBroadcasting(Side side) {
     SideProfile small = facts.on(side);
-    return facts.type().canCopy(side)
-        && small.sized()
+    return small.sized()
         && small.isRepeatable()
         && tableBytes(side, small.rows()) <= facts.broadcastLimit().bytes()
         && facts.on(side.other()).rows() >= 4 * small.rows();

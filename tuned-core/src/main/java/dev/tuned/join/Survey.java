@@ -84,8 +84,8 @@ final class Survey implements Scales {
    * and no key multiplies, however the other side is skewed.
    */
   boolean isLookup() {
-    return Stream.of(Side.values())
-        .filter(JoinType.ofSql(join.type())::canCopy)
+    return JoinType.ofSql(join.type())
+        .copyableSides()
         .filter(side -> inputs.on(side).isBroadcastBySpark())
         .anyMatch(
             side -> keys(side, Search.IF_CHEAP).topRows() < Planner.LEAST_PARTNERS_TO_EXPLODE);

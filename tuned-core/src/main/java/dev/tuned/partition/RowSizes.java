@@ -59,11 +59,8 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
             budget ->
                 sample(scan, budget)
                     .flatMap(it -> encode(it, scan.schema(), sorted, rows, target, encodings));
-        double smallBytes = target.bytes() / 2.0 / scans.size();
         Optional<RowSizes> sizes =
-            rows.isPresent()
-                ? glance(scan, rows.getAsLong(), smallBytes, within).or(() -> within.apply(BUDGET))
-                : within.apply(ROUGH);
+            cheapest(scan, rows, target.bytes() / 2.0 / scans.size(), within);
         if (sizes.isPresent()) {
           sum = sum.plus(sizes.get(), (double) fresh / columns.size());
           columns.forEach(missing::remove);
@@ -87,15 +84,25 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
   }
 
   /**
-   * A few rows will do where the output is so small that a poor figure gives the same files. Very
-   * wide rows fill any budget at once, so a glance at them saves nothing.
+   * Measures within the least budget that will do. A few rows are enough where the output is so
+   * small that a poor figure gives the same files. Very wide rows fill any budget at once, so a
+   * glance at them saves nothing.
    */
-  private static Optional<RowSizes> glance(
-      Scan scan, long rows, double smallBytes, Function<Budget, Optional<RowSizes>> within) {
-    return scan.sourceBytes() < smallBytes / 2
-            && Shapes.leastRowBytes(scan.schema()) * GLANCE.keptRows() <= GLANCE.collectedBytes()
-        ? within.apply(GLANCE).filter(sizes -> sizes.onDisk * rows < smallBytes)
-        : Optional.empty();
+  private static Optional<RowSizes> cheapest(
+      Scan scan,
+      OptionalLong rows,
+      double smallBytes,
+      Function<Budget, Optional<RowSizes>> within) {
+    if (rows.isEmpty()) {
+      return within.apply(ROUGH);
+    }
+    boolean worthAGlance =
+        scan.sourceBytes() < smallBytes / 2
+            && Shapes.leastRowBytes(scan.schema()) * GLANCE.keptRows() <= GLANCE.collectedBytes();
+    Optional<RowSizes> glanced = worthAGlance ? within.apply(GLANCE) : Optional.empty();
+    return glanced
+        .filter(sizes -> sizes.onDisk * rows.getAsLong() < smallBytes)
+        .or(() -> within.apply(BUDGET));
   }
 
   private static Optional<Sample> sample(Scan scan, Budget budget) {
