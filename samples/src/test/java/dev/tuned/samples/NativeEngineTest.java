@@ -6,6 +6,7 @@ import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.tuned.Tuned;
 import dev.tuned.delta.TunedDelta;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -154,6 +155,21 @@ class NativeEngineTest {
     assertThat(plan)
         .containsPattern("Comet(Columnar)?Exchange")
         .contains("- Exchange hashpartitioning");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"parquet", "delta"})
+  void aSmallWriteOfUnknownSizeIsOneFile(String format) {
+    SparkSession eager = spark.newSession();
+    eager.conf().set("spark.sql.adaptive.coalescePartitions.minPartitionSize", "1b");
+    Dataset<Row> summary = read(eager, "parquet").groupBy("amount").count();
+    String out = folder + "/summary-" + format;
+
+    Tuned.write(summary).format(format).save(out);
+
+    Dataset<Row> written = plain.read().format(format).load(out);
+    assertThat(sorted(written)).isEqualTo(sorted(summary));
+    assertThat(written.inputFiles()).hasSize(1);
   }
 
   @ParameterizedTest

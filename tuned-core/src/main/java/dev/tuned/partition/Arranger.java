@@ -10,11 +10,13 @@ import dev.tuned.size.Salts;
 import dev.tuned.size.SizeEstimator;
 import dev.tuned.spark.Columns;
 import dev.tuned.spark.Encodings;
+import dev.tuned.spark.FullFiles;
 import dev.tuned.spark.Keys;
 import dev.tuned.spark.Lineage;
 import dev.tuned.spark.Partitions;
 import dev.tuned.spark.Scan;
 import dev.tuned.spark.Sessions;
+import dev.tuned.spark.Shapes;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -25,12 +27,15 @@ import org.apache.spark.sql.types.StringType;
 
 /** Measures what is to be written, and arranges its rows in tasks that give good files. */
 final class Arranger {
+  private static final double TINY_SHARE = 1.0 / 128;
+
   /** Rows ready for Spark's writer, and the choice behind them. */
   record Arranged(Dataset<?> rows, Step step) {}
 
   private final Dataset<?> dataset;
   private final List<String> partitionBy;
   private final boolean keepsOrder;
+  private final boolean tiny;
   private final Distribution input;
   private final RowSizes sizes;
   private final FilePlanner files;
@@ -46,20 +51,19 @@ final class Arranger {
     this.dataset = dataset;
     this.partitionBy = partitionBy;
     keepsOrder = sortBy.isEmpty() && Partitions.isSorted(dataset);
-    input = SizeEstimator.distribution(dataset.select(new Column[0]));
+    tiny = isTiny(target);
+    input = tiny ? Distribution.UNKNOWN : SizeEstimator.distribution(dataset.select(new Column[0]));
     List<String> written =
         Stream.concat(sortBy.stream(), Stream.of(dataset.columns()))
             .distinct()
             .filter(name -> !partitionBy.contains(name))
             .toList();
     int sorted = (int) written.stream().filter(sortBy::contains).count();
+    Dataset<?> stored = dataset.select(Columns.literally(written));
     sizes =
-        RowSizes.measure(
-            dataset.select(Columns.literally(written)),
-            sorted,
-            input.estimate().rows(),
-            target,
-            encodings);
+        tiny
+            ? RowSizes.guess(stored.schema())
+            : RowSizes.measure(stored, sorted, input.estimate().rows(), target, encodings);
     files =
         new FilePlanner(
             Math.max(1, target.bytes() / sizes.onDisk()),
@@ -69,13 +73,30 @@ final class Arranger {
             canRoll);
   }
 
+  /**
+   * Returns whether the write is so small that measuring would take about as long, and would end in
+   * a shuffle that AQE can size as well.
+   */
+  private boolean isTiny(DataSize target) {
+    boolean shuffles =
+        Shapes.aggregates(dataset)
+            ? !Shapes.isOneRow(dataset)
+            : Shapes.joins(dataset) && !partitionBy.isEmpty();
+    return shuffles
+        && !Shapes.explodes(dataset)
+        && Shapes.fileBytes(dataset) < TINY_SHARE * target.bytes();
+  }
+
   Arranged arrange() {
     OptionalLong rows = sizes.measured() ? input.estimate().rows() : OptionalLong.empty();
     if (keepsOrder) {
       return sorted(rows);
     }
     if (rows.isEmpty()) {
-      return atRunTime("the size is known only at run time");
+      return atRunTime(
+          tiny
+              ? "the sources are too small to be worth measuring"
+              : "the size is known only at run time");
     }
     return partitionBy.isEmpty() ? flat() : partitioned((double) rows.getAsLong());
   }
@@ -187,7 +208,10 @@ final class Arranger {
     }
     long shuffled = Math.round(files.fileRows() * sizes.shuffled());
     return new Arranged(
-        Partitions.rebalanced(dataset, by, shuffled),
+        by.isEmpty()
+            ? FullFiles.rebalanced(
+                dataset, Math.round(files.leastRows() * sizes.shuffled()), shuffled)
+            : Partitions.rebalanced(dataset, by, shuffled),
         Step.of(Action.REBALANCE, reason)
             .rollingAt(
                 sizes.measured() ? files.safetyRoll(Double.MAX_VALUE) : OptionalLong.empty()));

@@ -19,6 +19,9 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
   /** The promise is half to 1.5 times the target; these leave room for the estimate's error. */
   private static final double SMALLEST = 0.58;
 
+  /** Files are made as small as this share of the target, to keep more cores busy. */
+  private static final double WORTH_A_CORE = 0.65;
+
   static final int LEAST_BUCKETS = 8;
 
   private static final double LARGEST = 1.35;
@@ -72,6 +75,12 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
             files == tasks ? Action.LEAVE : fewer,
             files,
             size(rows) + " fills no file, but is too many values for one core"));
+  }
+
+  /** Returns the fewest rows that are worth a file, and so a core, of their own. */
+  double leastRows() {
+    double good = WORTH_A_CORE * fileRows;
+    return columns > MOST_COMPILED_COLUMNS ? Math.min(good, VALUES_WORTH_A_CORE / columns) : good;
   }
 
   /** Fewer tasks than cores would throttle the work that comes before the write. */
@@ -128,7 +137,8 @@ record FilePlanner(double fileRows, int columns, DataSize target, int cores, boo
     double nearest =
         Math.max((double) Math.round(rows / fileRows), Math.ceil(rows / fileRows / LARGEST));
     double fullWaves = Math.ceil(nearest / cores) * cores;
-    return Step.capped(Math.max(nearest, Math.min(fullWaves, Math.floor(rows / fileRows / 0.65))));
+    return Step.capped(
+        Math.max(nearest, Math.min(fullWaves, Math.floor(rows / fileRows / WORTH_A_CORE))));
   }
 
   /** Bounds the files where rows turn out more than estimated, or are too alike to be spread. */

@@ -42,13 +42,13 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
    */
   static RowSizes measure(
       Dataset<?> written, int sortedBy, OptionalLong rows, DataSize target, Encodings encodings) {
-    Set<String> missing = new HashSet<>(List.of(written.columns()));
     List<Scan> scans = Lineage.of(written);
     if (!scans.isEmpty()
         && !Shapes.explodes(written)
         && scans.stream().allMatch(it -> isSmallSummary(written, it, target))) {
-      return guess(written.schema(), missing);
+      return guess(written.schema());
     }
+    Set<String> missing = new HashSet<>(List.of(written.columns()));
     RowSizes sum = new RowSizes(0, 0, true);
     for (Scan scan : scans.stream().limit(MOST_SOURCES).toList()) {
       List<String> columns = List.of(scan.schema().fieldNames());
@@ -67,7 +67,7 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
         }
       }
     }
-    return missing.isEmpty() ? sum : sum.plus(guess(written.schema(), missing), 1);
+    return missing.isEmpty() ? sum : sum.plus(guess(only(missing, written.schema())), 1);
   }
 
   /**
@@ -147,12 +147,15 @@ record RowSizes(double onDisk, double shuffled, boolean measured) {
         .map(onDisk -> new RowSizes(onDisk, encodings.shuffleBytes(sample) / count, true));
   }
 
-  private static RowSizes guess(StructType schema, Set<String> names) {
-    StructType columns =
-        new StructType(
-            Arrays.stream(schema.fields())
-                .filter(field -> names.contains(field.name()))
-                .toArray(StructField[]::new));
+  private static StructType only(Set<String> names, StructType schema) {
+    return new StructType(
+        Arrays.stream(schema.fields())
+            .filter(field -> names.contains(field.name()))
+            .toArray(StructField[]::new));
+  }
+
+  /** Goes by the types alone. */
+  static RowSizes guess(StructType columns) {
     double bytes = Shapes.guessedRowBytes(columns);
     return new RowSizes(
         bytes * GUESSED_ON_DISK, bytes * GUESSED_SHUFFLED, Shapes.variableColumns(columns) == 0);

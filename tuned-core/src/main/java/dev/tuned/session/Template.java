@@ -7,6 +7,7 @@ import com.google.common.primitives.Longs;
 import dev.tuned.size.Memory;
 import dev.tuned.spark.CacheExtension;
 import dev.tuned.spark.DecimalSums;
+import dev.tuned.spark.FullFiles;
 import dev.tuned.spark.HashJoins;
 import java.util.ArrayList;
 import java.util.List;
@@ -99,6 +100,11 @@ final class Template {
             Longs.constrainToRange(resources.memory().taskMemory().megabytes() / 8, 16, 64) + "m",
             "An eighth of a task's memory, from 16 to 64 MB, so that merged partitions sort"
                 + " without spilling."));
+    settings.add(
+        template(
+            "spark.sql.extensions",
+            FullFiles.class.getName(),
+            "Lets Tuned.write keep AQE from giving every core a small file."));
     settings.add(
         template(
             "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning",

@@ -16,7 +16,8 @@ import java.util.stream.Stream;
  *     little work lies behind it
  */
 public record Distribution(SizeEstimate estimate, List<Double> partitionRows, boolean plainRead) {
-  static final Distribution UNKNOWN = new Distribution(SizeEstimate.UNKNOWN, List.of(), false);
+  public static final Distribution UNKNOWN =
+      new Distribution(SizeEstimate.UNKNOWN, List.of(), false);
 
   /** Returns the rows of each partition after a {@code coalesce}, which joins neighbours. */
   public List<Double> coalescedTo(int count) {

@@ -8,9 +8,12 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
@@ -27,7 +30,32 @@ public final class Shapes {
 
   /** Returns whether the Dataset makes several rows of one, as {@code explode} does. */
   public static boolean explodes(Dataset<?> dataset) {
-    return Plans.nodes(Plans.analyzed(dataset)).stream().anyMatch(Generate.class::isInstance);
+    return has(dataset, Generate.class);
+  }
+
+  public static boolean aggregates(Dataset<?> dataset) {
+    return has(dataset, Aggregate.class);
+  }
+
+  public static boolean joins(Dataset<?> dataset) {
+    return has(dataset, Join.class);
+  }
+
+  private static boolean has(Dataset<?> dataset, Class<? extends LogicalPlan> operator) {
+    return Plans.nodes(Plans.analyzed(dataset)).stream().anyMatch(operator::isInstance);
+  }
+
+  /** Returns the stored size of all the Dataset's sources, or infinity if one is not files. */
+  public static double fileBytes(Dataset<?> dataset) {
+    return Plans.nodes(Plans.analyzed(dataset)).stream()
+        .filter(node -> Plans.children(node).isEmpty())
+        .mapToDouble(
+            leaf ->
+                leaf instanceof LogicalRelation table
+                        && table.relation() instanceof HadoopFsRelation files
+                    ? (double) files.sizeInBytes()
+                    : Double.POSITIVE_INFINITY)
+        .sum();
   }
 
   static boolean isBroadcastBySpark(SparkSession spark, LogicalPlan optimized) {

@@ -41,6 +41,12 @@ class FilePlannerTest {
   }
 
   @ParameterizedTest
+  @CsvSource({"10, 650000", "100, 650000", "1024, 16384"})
+  void fewerRowsAreWorthAFileIfTheyAreWide(int columns, double rows) {
+    assertThat(planner(1e6, columns, 2).leastRows()).isEqualTo(rows);
+  }
+
+  @ParameterizedTest
   @CsvSource({"10000, 4", "3000000, 16", "1000000000, 100"})
   void directoriesShareMoreTasksAsTheirRowsGrow(double rows, int tasks) {
     assertThat(Directories.plan(KeyCounts.NONE, rows, planner(2e7, 8, 2)).tasks()).isEqualTo(tasks);

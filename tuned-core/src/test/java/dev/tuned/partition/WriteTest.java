@@ -102,6 +102,26 @@ class WriteTest {
     assertNearTarget("unknown");
   }
 
+  /** By itself AQE would make 32 files, as on a cluster of that many cores. */
+  @ParameterizedTest
+  @CsvSource({"parquet, 64", "parquet, 32", "json, 64"})
+  void idleCoresDoNotCutAnUnknownSizeIntoSmallFiles(String format, String partitions) {
+    SparkSession manyCores =
+        TestSpark.session(
+            Map.of(
+                "spark.sql.shuffle.partitions", partitions,
+                "spark.sql.adaptive.coalescePartitions.minPartitionNum", "32",
+                "spark.sql.adaptive.coalescePartitions.minPartitionSize", "1k"));
+    Dataset<Row> unknown =
+        manyCores.range(0, 50_000, 1, 4).selectExpr("id", RANDOM + " AS text").distinct();
+
+    assertThat(writer(unknown).format(format).save(path("out")).action())
+        .isEqualTo(Action.REBALANCE);
+
+    assertHolds("out", format, unknown);
+    assertNearTarget("out");
+  }
+
   @Test
   void directoriesOfUnknownSizeAreSizedAtRunTime() {
     Dataset<Row> joined =
@@ -118,14 +138,32 @@ class WriteTest {
 
   @Test
   void aSmallSummaryIsNotSampled() {
-    rows(1_000, 2, RANDOM).write().parquet(path("in"));
+    rows(50_000, 2, RANDOM).write().parquet(path("in"));
     Dataset<Row> summary = spark.read().parquet(path("in")).groupBy("text").agg(max("id").as("id"));
 
     Work tuned = Work.of(spark, () -> Tuned.write(summary).parquet(path("out")));
 
     assertHolds("out", "parquet", summary);
     assertThat(files("out")).hasSize(1);
-    assertThat(tuned.inputRows()).isEqualTo(1_000);
+    assertThat(tuned.inputRows()).isEqualTo(50_000);
+  }
+
+  @Test
+  void aTinyJoinIsNotSampledAndStillGivesEachDirectoryOneFile() {
+    rows(2_000, 8, "string(id % 5)").write().parquet(path("facts"));
+    rows(100, 1, RANDOM).toDF("id", "name").write().parquet(path("names"));
+    Dataset<Row> joined =
+        spark
+            .read()
+            .parquet(path("facts"))
+            .join(spark.read().parquet(path("names")), new String[] {"id"}, "left")
+            .select("id", "name", "text");
+
+    Work tuned = Work.of(spark, () -> Tuned.write(joined).partitionBy("text").parquet(path("out")));
+
+    assertHolds("out", "parquet", joined);
+    assertThat(files("out")).hasSize(5);
+    assertThat(tuned.inputRows()).isEqualTo(2_100);
   }
 
   @Test

@@ -79,7 +79,7 @@ class SessionSettingsTest {
         .containsEntry(
             "spark.sql.extensions",
             "dev.tuned.spark.CacheExtension,dev.tuned.spark.DecimalSums,dev.tuned.spark.HashJoins,"
-                + "a.Launcher,b.Shared,c.Code");
+                + "dev.tuned.spark.FullFiles,a.Launcher,b.Shared,c.Code");
   }
 
   @Test
