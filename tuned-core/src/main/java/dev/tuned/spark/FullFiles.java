@@ -48,7 +48,7 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
       }
       return Scala.optional(stage.logicalLink())
           .flatMap(logical -> Scala.optional(logical.getTagValue(LEAST_BYTES)))
-          .filter(least -> conf().coalesceShufflePartitionsEnabled() && stage.isMaterialized())
+          .filter(least -> conf().coalesceShufflePartitionsEnabled())
           .flatMap(least -> merged(stage, least, plan.outputPartitioning().numPartitions()))
           .orElse(plan);
     }
@@ -56,8 +56,7 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
 
   /** The rows were dealt out in turn, so equal runs of partitions have equal sizes. */
   private static Optional<SparkPlan> merged(ShuffleQueryStageExec stage, long least, int present) {
-    long[] bytes =
-        Scala.optional(stage.mapStats()).map(it -> it.bytesByPartitionId()).orElse(new long[0]);
+    long[] bytes = Plans.partitionBytes(stage).orElse(new long[0]);
     long files = Math.max(1, Arrays.stream(bytes).sum() / least);
     if (files >= present || files > bytes.length) {
       return Optional.empty();

@@ -182,14 +182,13 @@ public final class HashJoins implements SparkSessionExtensionsProvider {
     private static Optional<ShuffleQueryStageExec> finishedShuffle(LogicalPlan side) {
       return side instanceof LogicalQueryStage stage
               && stage.physicalPlan() instanceof ShuffleQueryStageExec shuffle
-              && shuffle.isMaterialized()
-              && shuffle.mapStats().isDefined()
+              && Plans.partitionBytes(shuffle).isPresent()
           ? Optional.of(shuffle)
           : Optional.empty();
     }
 
     private static long[] sizesOf(ShuffleQueryStageExec shuffle) {
-      return shuffle.mapStats().get().bytesByPartitionId();
+      return Plans.partitionBytes(shuffle).orElseThrow();
     }
   }
 

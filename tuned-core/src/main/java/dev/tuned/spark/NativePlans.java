@@ -3,12 +3,10 @@ package dev.tuned.spark;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.csv.CSVFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 
-/** Guesses which plans the native engine runs. A wrong guess costs only time. */
+/** Knows whether the native engine is on, and guesses which plans it runs. */
 final class NativePlans {
   /** Delta's format is a subclass of Parquet's, and stays with Spark. */
   private static final Set<Class<?>> FORMATS = Set.of(ParquetFileFormat.class, CSVFileFormat.class);
@@ -16,13 +14,11 @@ final class NativePlans {
   private NativePlans() {}
 
   /**
-   * Returns whether Comet is on and reads every source: whatever follows Spark's stays in Spark.
+   * Returns whether Comet is on and reads every source: whatever follows Spark's stays in Spark. A
+   * wrong guess costs only time.
    */
   static boolean includes(SparkSession spark, LogicalPlan plan) {
-    return isOn(spark)
-        && Plans.nodes(plan).stream()
-            .filter(node -> Plans.children(node).isEmpty())
-            .allMatch(NativePlans::isRead);
+    return isOn(spark) && Plans.leaves(plan).stream().allMatch(NativePlans::isRead);
   }
 
   static boolean isOn(SparkSession spark) {
@@ -32,8 +28,8 @@ final class NativePlans {
   }
 
   private static boolean isRead(LogicalPlan leaf) {
-    return leaf instanceof LogicalRelation table
-        && table.relation() instanceof HadoopFsRelation files
-        && FORMATS.contains(files.fileFormat().getClass());
+    return Plans.filesOf(leaf)
+        .filter(it -> FORMATS.contains(it.fileFormat().getClass()))
+        .isPresent();
   }
 }

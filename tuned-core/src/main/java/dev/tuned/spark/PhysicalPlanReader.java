@@ -8,7 +8,6 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -16,7 +15,6 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
-import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
 
@@ -115,9 +113,7 @@ final class PhysicalPlanReader {
   }
 
   private static Map<Measure, Long> partitionSizes(QueryStageExec stage) {
-    return (stage instanceof ShuffleQueryStageExec shuffle && stage.isMaterialized()
-            ? Scala.optional(shuffle.mapStats()).map(statistics -> statistics.bytesByPartitionId())
-            : Optional.<long[]>empty())
+    return Plans.partitionBytes(stage)
         .map(sizes -> Map.of(Measure.LARGEST_PARTITION_BYTES, Arrays.stream(sizes).max().orElse(0)))
         .orElse(Map.of());
   }

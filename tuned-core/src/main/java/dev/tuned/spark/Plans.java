@@ -2,6 +2,7 @@ package dev.tuned.spark;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -14,6 +15,10 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
+import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.DataType;
 import scala.Option;
 
@@ -99,6 +104,25 @@ final class Plans {
           return scala.runtime.BoxedUnit.UNIT;
         });
     return nodes;
+  }
+
+  static List<LogicalPlan> leaves(LogicalPlan root) {
+    return nodes(root).stream().filter(node -> children(node).isEmpty()).toList();
+  }
+
+  /** Returns the files that the leaf reads, if it is a table of files. */
+  static Optional<HadoopFsRelation> filesOf(LogicalPlan leaf) {
+    return leaf instanceof LogicalRelation table
+            && table.relation() instanceof HadoopFsRelation files
+        ? Optional.of(files)
+        : Optional.empty();
+  }
+
+  /** Returns the bytes in each partition, once the shuffle has finished and if it had any input. */
+  static Optional<long[]> partitionBytes(QueryStageExec stage) {
+    return stage instanceof ShuffleQueryStageExec shuffle && stage.isMaterialized()
+        ? Scala.optional(shuffle.mapStats()).map(statistics -> statistics.bytesByPartitionId())
+        : Optional.empty();
   }
 
   /** Rebuilds the tree from the leaves up, passing each node through the rewrite. */

@@ -12,8 +12,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
-import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
@@ -47,14 +45,10 @@ public final class Shapes {
 
   /** Returns the stored size of all the Dataset's sources, or infinity if one is not files. */
   public static double fileBytes(Dataset<?> dataset) {
-    return Plans.nodes(Plans.analyzed(dataset)).stream()
-        .filter(node -> Plans.children(node).isEmpty())
+    return Plans.leaves(Plans.analyzed(dataset)).stream()
+        .map(Plans::filesOf)
         .mapToDouble(
-            leaf ->
-                leaf instanceof LogicalRelation table
-                        && table.relation() instanceof HadoopFsRelation files
-                    ? (double) files.sizeInBytes()
-                    : Double.POSITIVE_INFINITY)
+            files -> files.map(it -> (double) it.sizeInBytes()).orElse(Double.POSITIVE_INFINITY))
         .sum();
   }
 

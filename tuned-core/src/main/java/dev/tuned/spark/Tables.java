@@ -6,8 +6,6 @@ import java.util.function.Supplier;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.catalog.BucketSpec;
-import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
 
 /** How an existing table is laid out. */
 public final class Tables {
@@ -20,14 +18,11 @@ public final class Tables {
   public static Optional<Layout> layoutOf(SparkSession spark, Supplier<Dataset<?>> table) {
     return Jobs.measure(spark, "opening the table", () -> Plans.analyzed(table.get()))
         .map(Shapes::belowProjections)
-        .flatMap(
-            leaf ->
-                leaf instanceof LogicalRelation relation
-                        && relation.relation() instanceof HadoopFsRelation files
-                    ? Optional.of(
-                        new Layout(
-                            List.of(files.partitionSchema().fieldNames()),
-                            Scala.optional(files.bucketSpec()).map(BucketSpec::numBuckets)))
-                    : Optional.empty());
+        .flatMap(Plans::filesOf)
+        .map(
+            files ->
+                new Layout(
+                    List.of(files.partitionSchema().fieldNames()),
+                    Scala.optional(files.bucketSpec()).map(BucketSpec::numBuckets)));
   }
 }
