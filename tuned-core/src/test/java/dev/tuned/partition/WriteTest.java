@@ -1,7 +1,5 @@
 package dev.tuned.partition;
 
-import static org.apache.spark.sql.functions.expr;
-import static org.apache.spark.sql.functions.max;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -10,65 +8,16 @@ import dev.tuned.Tuned;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.io.File;
-import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class WriteTest {
-  private static final long TARGET = 512 << 10;
-  private static final String RANDOM = "md5(string(id))";
-  private static final String REPETITIVE = "repeat('x', 300)";
-
-  private final SparkSession spark = TestSpark.session();
-  @TempDir private Path folder;
-
-  private Dataset<Row> rows(long count, int partitions, String text) {
-    return spark.range(0, count, 1, partitions).selectExpr("id", text + " AS text");
-  }
-
-  private String path(String name) {
-    return folder.resolve(name).toString();
-  }
-
-  private List<File> files(String name) {
-    return FileUtils.listFiles(new File(path(name)), null, true).stream()
-        .filter(file -> file.getName().startsWith("part-"))
-        .toList();
-  }
-
-  private long bytes(String name) {
-    return files(name).stream().mapToLong(File::length).sum();
-  }
-
-  private void assertNearTarget(String name) {
-    List<Long> sizes = files(name).stream().map(File::length).toList();
-    long good =
-        sizes.stream()
-            .filter(size -> size >= TARGET / 2 && size <= TARGET * 1.5)
-            .mapToLong(it -> it)
-            .sum();
-    assertThat((double) good / bytes(name)).as("%s", sizes).isGreaterThanOrEqualTo(0.9);
-  }
-
-  private void assertHolds(String name, String format, Dataset<Row> expected) {
-    Dataset<Row> read = spark.read().schema(expected.schema()).format(format).load(path(name));
-    String[] checksum = {"count(*)", "sum(hash(" + String.join(",", expected.columns()) + "))"};
-    assertThat(read.selectExpr(checksum).first()).isEqualTo(expected.selectExpr(checksum).first());
-  }
-
-  private static SizedWriter writer(Dataset<?> rows) {
-    return Tuned.write(rows).targetFileSize("512 KiB");
-  }
-
+class WriteTest extends WriteFixture {
   @ParameterizedTest
   @CsvSource({
     "parquet, snappy, 1",
@@ -102,7 +51,7 @@ class WriteTest {
     assertNearTarget("unknown");
   }
 
-  /** By itself AQE would make 32 files, as on a cluster of that many cores. */
+  /** By itself AQE would make at least 32 files, as on a cluster of that many cores. */
   @ParameterizedTest
   @CsvSource({"parquet, 64", "parquet, 32", "json, 64"})
   void idleCoresDoNotCutAnUnknownSizeIntoSmallFiles(String format, String partitions) {
@@ -134,77 +83,6 @@ class WriteTest {
 
     assertHolds("out", "parquet", joined);
     assertThat(files("out")).hasSizeBetween(7, 14);
-  }
-
-  @Test
-  void aSmallSummaryIsNotSampled() {
-    rows(50_000, 2, RANDOM).write().parquet(path("in"));
-    Dataset<Row> summary = spark.read().parquet(path("in")).groupBy("text").agg(max("id").as("id"));
-
-    Work tuned = Work.of(spark, () -> Tuned.write(summary).parquet(path("out")));
-
-    assertHolds("out", "parquet", summary);
-    assertThat(files("out")).hasSize(1);
-    assertThat(tuned.inputRows()).isEqualTo(50_000);
-  }
-
-  @Test
-  void aTinyJoinIsNotSampledAndStillGivesEachDirectoryOneFile() {
-    rows(2_000, 8, "string(id % 5)").write().parquet(path("facts"));
-    rows(100, 1, RANDOM).toDF("id", "name").write().parquet(path("names"));
-    Dataset<Row> joined =
-        spark
-            .read()
-            .parquet(path("facts"))
-            .join(spark.read().parquet(path("names")), new String[] {"id"}, "left")
-            .select("id", "name", "text");
-
-    Work tuned = Work.of(spark, () -> Tuned.write(joined).partitionBy("text").parquet(path("out")));
-
-    assertHolds("out", "parquet", joined);
-    assertThat(files("out")).hasSize(5);
-    assertThat(tuned.inputRows()).isEqualTo(2_100);
-  }
-
-  @Test
-  void aSmallOutputIsOnlyGlancedAt() {
-    rows(200_000, 2, "string(id % 100)").write().parquet(path("in"));
-    Dataset<Row> input = spark.read().parquet(path("in"));
-
-    Work tuned = Work.of(spark, () -> Tuned.write(input).parquet(path("out")));
-
-    assertHolds("out", "parquet", input);
-    assertThat(files("out")).hasSize(1);
-    assertThat(tuned.inputRows()).isBetween(200_001L, 220_000L);
-  }
-
-  @Test
-  void aSmallSourceOfLargeOutputIsStillSized() {
-    rows(20_000, 2, REPETITIVE).select("text").write().parquet(path("in"));
-    Dataset<Row> input = spark.read().parquet(path("in"));
-    assertThat(bytes("in")).isLessThan(TARGET / 4);
-
-    writer(input).format("csv").save(path("out"));
-
-    assertHolds("out", "csv", input);
-    assertNearTarget("out");
-  }
-
-  @Test
-  void aSummaryOfExplodedRowsIsSampledForItMayOutgrowItsSource() {
-    rows(100, 2, RANDOM).write().parquet(path("in"));
-    Dataset<Row> summary =
-        spark
-            .read()
-            .parquet(path("in"))
-            .selectExpr("id", "explode(sequence(1, 200)) AS n")
-            .groupBy(expr("sha2(concat(id, '-', n), 512)").as("text"))
-            .agg(max("id").as("id"));
-
-    writer(summary).parquet(path("out"));
-
-    assertHolds("out", "parquet", summary);
-    assertNearTarget("out");
   }
 
   @Test
