@@ -1,7 +1,7 @@
 package dev.tuned.decision;
 
 import dev.tuned.spark.Sessions;
-import java.util.Locale;
+import dev.tuned.spark.Switches;
 import java.util.Optional;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
@@ -9,13 +9,13 @@ import org.apache.spark.sql.SparkSession;
 /** The reasons for which every helper steps aside and makes the plain Spark call. */
 public final class Obstacles {
   /** The operator's switch. It is on unless set to {@code false}. */
-  public static final String ENABLED = "spark.tuned.enabled";
+  public static final String ENABLED = Switches.ENABLED;
 
   private Obstacles() {}
 
   /** Returns why helpers cannot work in this session, if there is a reason. */
   public static Optional<String> in(SparkSession spark) {
-    if (!isOn(ENABLED, spark.conf().get(ENABLED, "true"))) {
+    if (!Switches.isEnabled(spark)) {
       return Optional.of(ENABLED + " is false");
     }
     if (isConnect(spark)) {
@@ -41,12 +41,6 @@ public final class Obstacles {
    * @throws IllegalArgumentException if the value is neither true nor false
    */
   public static boolean isOn(String key, String value) {
-    return switch (value.strip().toLowerCase(Locale.ROOT)) {
-      case "true" -> true;
-      case "false" -> false;
-      default ->
-          throw new IllegalArgumentException(
-              key + " is neither true nor false: '" + value + "'. Set it to one of the two.");
-    };
+    return Switches.isOn(key, value);
   }
 }

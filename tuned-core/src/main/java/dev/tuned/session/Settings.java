@@ -24,7 +24,7 @@ final class Settings {
           "spark.jars",
           "spark.jars.packages",
           "spark.kryo.classesToRegister",
-          Template.KRYO_REGISTRATOR,
+          "spark.kryo.registrator",
           NativeEngine.PLUGINS,
           "spark.sql.extensions",
           "spark.sql.queryExecutionListeners",

@@ -14,7 +14,6 @@ import java.util.List;
 
 /** The settings that Tuned suggests, each with its reason. None changes what a query means. */
 final class Template {
-  static final String KRYO_REGISTRATOR = "spark.kryo.registrator";
   static final String FILTERED_SCAN_SIZE =
       "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold";
 
@@ -40,7 +39,7 @@ final class Template {
 
   static List<Setting> settings(Settings given, Resources resources) {
     List<Setting> settings = new ArrayList<>(SPARKS_DEFAULTS);
-    settings.addAll(kryo());
+    settings.addAll(KryoSettings.settings(given));
     settings.addAll(shuffles(resources));
     settings.addAll(joins(given, resources.memory()));
     resources.cores().ifPresent(cores -> settings.addAll(runtimeFilters(cores)));
@@ -61,24 +60,6 @@ final class Template {
 
   private static Setting pinned(String key, Object value, String reason) {
     return template(key, value, "Spark's default: " + reason + ".");
-  }
-
-  private static List<Setting> kryo() {
-    Setting serializer =
-        template(
-            "spark.serializer",
-            "org.apache.spark.serializer.KryoSerializer",
-            "Smaller and quicker than Java's serializer for RDD shuffles and broadcasts.");
-    return List.of(
-        JvmOptions.obstacleToKryo().map(serializer::blockedBy).orElse(serializer),
-        template(
-            KRYO_REGISTRATOR,
-            KryoDefaults.class.getName(),
-            "Teaches Kryo records, the JDK's read-only collections and Java's serialization hooks."),
-        template(
-            "spark.kryoserializer.buffer.max",
-            "2047m",
-            "The buffer grows on demand, and Kryo's usual 64 MB limit fails large results."));
   }
 
   private static List<Setting> shuffles(Resources resources) {

@@ -4,13 +4,10 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import scala.Function0;
 
 /** Runs Tuned's own measurements, which must never be the reason that a job fails. */
 final class Jobs {
-  private static final Logger LOG = LoggerFactory.getLogger(Jobs.class);
   private static final String DESCRIPTION = "spark.job.description";
 
   private Jobs() {}
@@ -18,7 +15,7 @@ final class Jobs {
   /**
    * Runs the measurement with the session's settings in force, labelled in Spark's UI.
    *
-   * @return empty if it failed
+   * @return empty if it failed; a cancellation is thrown
    */
   @SuppressWarnings("unchecked")
   static <T> Optional<T> measure(SparkSession spark, String what, Supplier<T> measurement) {
@@ -30,14 +27,7 @@ final class Jobs {
       Function0<T> body = measurement::get;
       Function0<Object> withSettings =
           () -> Members.call(executions, "withSQLConfPropagated", spark, body);
-      return Optional.of((T) Members.call(spark, "withActive", withSettings));
-    } catch (Exception e) {
-      if (e instanceof InterruptedException) {
-        Thread.currentThread().interrupt();
-      }
-      // The message may quote a row, so only DEBUG shows it.
-      LOG.debug("Gave up on {}", what, e);
-      return Optional.empty();
+      return Guard.attempt(what, () -> (T) Members.call(spark, "withActive", withSettings));
     } finally {
       context.setLocalProperty(DESCRIPTION, callers);
     }

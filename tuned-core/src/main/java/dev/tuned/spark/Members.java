@@ -141,7 +141,7 @@ final class Members {
 
   /** Scala throws checked exceptions, such as AnalysisException, without declaring them. */
   @SuppressWarnings("unchecked")
-  private static <E extends Throwable> RuntimeException rethrow(Throwable thrown) throws E {
+  static <E extends Throwable> RuntimeException rethrow(Throwable thrown) throws E {
     throw (E) thrown;
   }
 }

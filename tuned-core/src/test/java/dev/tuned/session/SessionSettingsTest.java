@@ -216,14 +216,16 @@ class SessionSettingsTest {
     Settings settings = new Settings();
     settings.add(Setting.template("spark.master", "local[2]", ""));
     Resources resources = Resources.of(settings);
-    StringBuilder table = new StringBuilder();
-    for (var group :
-        List.of(Template.settings(settings, resources), NativeEngine.settings(resources))) {
-      group.forEach(row -> table.append("| `%s` | %s |\n".formatted(row.key(), row.reason())));
-    }
 
-    assertThat(Files.readAllLines(Path.of("..", "..", "docs", "session.md")))
-        .as("These rows belong in docs/session.md:%n%s", table)
-        .containsAll(table.toString().lines().toList());
+    assertListed("session.md", Template.settings(settings, resources));
+    assertListed("native.md", NativeEngine.settings(resources));
+  }
+
+  private static void assertListed(String page, List<Setting> settings) throws IOException {
+    List<String> rows =
+        settings.stream().map(row -> "| `%s` | %s |".formatted(row.key(), row.reason())).toList();
+    assertThat(Files.readAllLines(Path.of("..", "..", "docs", page)))
+        .as("These rows belong in docs/%s:%n%s", page, String.join("\n", rows))
+        .containsAll(rows);
   }
 }

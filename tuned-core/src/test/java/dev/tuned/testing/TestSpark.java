@@ -4,14 +4,25 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.jspecify.annotations.Nullable;
 
-/** One plain local Spark for all tests, started on first use. */
+/**
+ * One local Spark for all tests, started on first use. Its sessions have Tuned's rules, as any
+ * session has with the jar on the class path. Only {@link #plain} ones have none.
+ */
 public final class TestSpark {
+  private static final Pattern MEANING =
+      Pattern.compile(
+          "spark\\.sql\\.(ansi|legacy|session|caseSensitive|datetime|decimalOperations).*");
+
   private static @Nullable SparkSession shared;
+  private static @Nullable SparkSession withoutRules;
 
   private TestSpark() {}
 
@@ -37,6 +48,64 @@ public final class TestSpark {
     return session;
   }
 
+  /**
+   * Returns a new session to serve as the oracle. It has no extension, so none of Tuned's rules,
+   * and it shares no cache or catalog with the other sessions.
+   */
+  public static SparkSession plain(Map<String, String> settings) {
+    return plain(session().sparkContext(), settings);
+  }
+
+  private static synchronized SparkSession plain(
+      SparkContext context, Map<String, String> settings) {
+    if (withoutRules == null || !withoutRules.sparkContext().equals(context)) {
+      withoutRules = withoutServiceFiles(context);
+    }
+    SparkSession session = withoutRules.newSession();
+    session.conf().set("spark.tuned.enabled", false);
+    settings.forEach((key, value) -> session.conf().set(key, value));
+    return session;
+  }
+
+  /** Only Spark's builder reads service files, so this goes straight to the constructor. */
+  private static SparkSession withoutServiceFiles(SparkContext context) {
+    try {
+      return (SparkSession)
+          implementationOf("SparkSession").getConstructor(SparkContext.class).newInstance(context);
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError(e.getMessage(), e);
+    }
+  }
+
+  private static Class<?> implementationOf(String name) throws ClassNotFoundException {
+    boolean spark3 = org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.");
+    return Class.forName("org.apache.spark.sql." + (spark3 ? "" : "classic.") + name);
+  }
+
+  /** Returns the same query in a plain session, under those settings that give it its meaning. */
+  @SuppressWarnings("unchecked")
+  public static Dataset<Row> inPlainSpark(Dataset<?> dataset) {
+    SparkSession own = dataset.sparkSession();
+    SparkSession plain = plain(own.sparkContext(), Map.of());
+    own.conf()
+        .getAll()
+        .foreach(
+            entry -> {
+              if (MEANING.matcher(entry._1()).matches()) {
+                plain.conf().set(entry._1(), entry._2());
+              }
+              return null;
+            });
+    try {
+      return (Dataset<Row>)
+          implementationOf("Dataset")
+              .getMethod("ofRows", plain.getClass(), LogicalPlan.class)
+              .invoke(null, plain, dataset.queryExecution().commandExecuted());
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError(e.getMessage(), e);
+    }
+  }
+
   /** Stops the shared context, for a test that needs to start its own. */
   public static synchronized void stop() {
     if (shared != null) {
@@ -47,10 +116,10 @@ public final class TestSpark {
     SparkSession.clearDefaultSession();
   }
 
-  /** Asserts the same columns, types and rows, the rows in any order. */
+  /** Asserts the columns, types and rows that plain Spark gives for the second, in any order. */
   public static void assertSameRows(Dataset<?> actual, Dataset<?> expected) {
     assertThat(actual.schema().catalogString()).isEqualTo(expected.schema().catalogString());
-    assertThat(sortedRows(actual)).isEqualTo(sortedRows(expected));
+    assertThat(sortedRows(actual)).isEqualTo(sortedRows(inPlainSpark(expected)));
   }
 
   private static List<String> sortedRows(Dataset<?> dataset) {

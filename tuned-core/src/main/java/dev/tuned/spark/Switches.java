@@ -1,0 +1,32 @@
+package dev.tuned.spark;
+
+import java.util.Locale;
+import org.apache.spark.sql.SparkSession;
+
+/** Reads Tuned's settings that are either on or off. */
+public final class Switches {
+  /** The operator's switch for all of Tuned. It is on unless set to {@code false}. */
+  public static final String ENABLED = "spark.tuned.enabled";
+
+  private Switches() {}
+
+  /**
+   * Reads a switch, in any letter case.
+   *
+   * @throws IllegalArgumentException if the value is neither true nor false
+   */
+  public static boolean isOn(String key, String value) {
+    return switch (value.strip().toLowerCase(Locale.ROOT)) {
+      case "true" -> true;
+      case "false" -> false;
+      default ->
+          throw new IllegalArgumentException(
+              key + " is neither true nor false: '" + value + "'. Set it to one of the two.");
+    };
+  }
+
+  /** Returns whether Tuned is on in this session, at this moment. */
+  public static boolean isEnabled(SparkSession spark) {
+    return isOn(ENABLED, spark.conf().get(ENABLED, "true"));
+  }
+}
