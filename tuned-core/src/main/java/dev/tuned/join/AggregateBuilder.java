@@ -102,6 +102,9 @@ public final class AggregateBuilder {
   }
 
   private Salting salting() {
+    if (!Salts.canSpread(dataset)) {
+      return Salting.none("no column is safe to read and sure to be the same in a retried task");
+    }
     Keys key = Keys.grouping(dataset, keys);
     int cores = Sessions.cores(dataset.sparkSession());
     Optional<KeyCounts> sampled = KeyCounts.sample(dataset, key.fingerprint());

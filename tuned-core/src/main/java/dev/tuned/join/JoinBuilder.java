@@ -124,12 +124,27 @@ public final class JoinBuilder {
 
   private JoinPlan plan(Dataset<Row> plain, EquiJoin join) {
     Both<JoinInput> inputs = new Both<>(join.left(), join.right());
+    if (isForcedToReadTwice(join) && onlyTheKeyStandsInTheWay(inputs)) {
+      return asItIs(plain, "the key can fail to compute, so the sides cannot be split by it");
+    }
     Routes routes = routes(join, inputs);
     return new JoinPlan(
         forced == null ? routes.strategy() : forced,
         routes.hotKeys(),
         routes.reason(),
         routes.strategy() == JoinStrategy.PLAIN ? plain : Rewrite.apply(join, inputs, routes));
+  }
+
+  private boolean isForcedToReadTwice(EquiJoin join) {
+    return forced == JoinStrategy.ISOLATE
+        || (forced != null && JoinType.ofSql(join.type()) == JoinType.FULL_OUTER);
+  }
+
+  /** Where a side might change, the planner refuses the strategy and names the remedy. */
+  private static boolean onlyTheKeyStandsInTheWay(Both<JoinInput> inputs) {
+    List<JoinInput> sides = List.of(inputs.left(), inputs.right());
+    return sides.stream().anyMatch(JoinInput::keyCanFail)
+        && sides.stream().allMatch(JoinInput::isRepeatable);
   }
 
   private Routes routes(EquiJoin join, Both<JoinInput> inputs) {

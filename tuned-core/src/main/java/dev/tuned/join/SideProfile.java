@@ -6,7 +6,8 @@ import dev.tuned.size.KeyCounts;
  * What is known of one side of a join. Costs are in units of scanning one byte of a columnar file.
  *
  * @param sized whether {@code rowBytes} and the row count are measured, and not guesses
- * @param rereadCost what a second read would add; infinite if it might give other rows
+ * @param rereadCost what a second read would add; infinite if it might give other rows, or if the
+ *     key can fail
  * @param grouped whether the side is an aggregate by the key, which keeps AQE from splitting skew
  */
 record SideProfile(

@@ -130,7 +130,9 @@ final class Survey implements Scales {
         keys,
         rowBytes,
         size.isKnown(),
-        input.isRepeatable() ? rereadCost(side, keys, rowBytes) : Double.POSITIVE_INFINITY,
+        input.isRepeatable() && !input.keyCanFail()
+            ? rereadCost(side, keys, rowBytes)
+            : Double.POSITIVE_INFINITY,
         input.isGroupedByKey(),
         broadcastBySpark);
   }

@@ -14,6 +14,7 @@ import dev.tuned.spark.FullFiles;
 import dev.tuned.spark.Keys;
 import dev.tuned.spark.Lineage;
 import dev.tuned.spark.Partitions;
+import dev.tuned.spark.RowOrder;
 import dev.tuned.spark.Scan;
 import dev.tuned.spark.Sessions;
 import dev.tuned.spark.Shapes;
@@ -50,7 +51,7 @@ final class Arranger {
       boolean canRoll) {
     this.dataset = dataset;
     this.partitionBy = partitionBy;
-    keepsOrder = sortBy.isEmpty() && Partitions.isSorted(dataset);
+    keepsOrder = sortBy.isEmpty() && RowOrder.mayBeSorted(dataset);
     tiny = isTiny(target);
     input = tiny ? Distribution.UNKNOWN : SizeEstimator.distribution(dataset.select(new Column[0]));
     List<String> written =
@@ -120,7 +121,6 @@ final class Arranger {
   }
 
   private Arranged sorted(OptionalLong rows) {
-    Step kept = Step.of(Action.LEAVE, "a shuffle would undo the sort");
     if (rows.isPresent() && partitionBy.isEmpty()) {
       int count = files.filesFor((double) rows.getAsLong());
       Optional<? extends Dataset<?>> resized = Partitions.sortedInto(dataset, count);
@@ -135,7 +135,7 @@ final class Arranger {
                     + " into files"));
       }
     }
-    return new Arranged(dataset, kept.rollingAt(roll()));
+    return new Arranged(dataset, Step.KEEP_ORDER.rollingAt(roll()));
   }
 
   private Arranged flat() {

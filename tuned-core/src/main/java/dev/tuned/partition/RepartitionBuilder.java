@@ -8,6 +8,7 @@ import dev.tuned.size.SizeEstimate;
 import dev.tuned.size.SizeEstimator;
 import dev.tuned.spark.Columns;
 import dev.tuned.spark.Partitions;
+import dev.tuned.spark.RowOrder;
 import dev.tuned.spark.Sessions;
 import java.util.List;
 import java.util.Optional;
@@ -67,8 +68,8 @@ public final class RepartitionBuilder<T> {
       Action action = by.isEmpty() || dataset.isStreaming() ? Action.LEAVE : Action.SHUFFLE;
       return apply(Step.of(action, obstacle.get()), SizeEstimate.UNKNOWN);
     }
-    if (by.isEmpty() && Partitions.isSorted(dataset)) {
-      return apply(Step.of(Action.LEAVE, "a shuffle would undo the sort"), SizeEstimate.UNKNOWN);
+    if (by.isEmpty() && RowOrder.mayBeSorted(dataset)) {
+      return apply(Step.KEEP_ORDER, SizeEstimate.UNKNOWN);
     }
     Distribution input = SizeEstimator.distribution(dataset);
     RepartitionPlanner planner =

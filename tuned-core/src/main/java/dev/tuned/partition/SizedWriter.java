@@ -8,8 +8,11 @@ import dev.tuned.partition.Arranger.Arranged;
 import dev.tuned.size.DataSize;
 import dev.tuned.spark.Columns;
 import dev.tuned.spark.Encodings;
+import dev.tuned.spark.Guard;
+import dev.tuned.spark.RowOrder;
 import dev.tuned.spark.Sessions;
 import dev.tuned.spark.Tables;
+import dev.tuned.spark.Tables.Buckets;
 import dev.tuned.spark.Tables.Layout;
 import java.util.List;
 import java.util.Locale;
@@ -135,7 +138,8 @@ public final class SizedWriter {
 
   /**
    * Buckets a table by these columns, with one sorted file for each bucket. The count follows the
-   * size, and an append keeps the table's own. Only {@link #saveAsTable} can do this.
+   * size, and an append keeps the table's own count and sort columns. Only {@link #saveAsTable} can
+   * do this.
    *
    * @throws IllegalArgumentException if there is no such column
    */
@@ -221,38 +225,53 @@ public final class SizedWriter {
             .map(
                 encodings ->
                     new Arranger(dataset, directories, sortBy, target, encodings, canRoll));
-    Arranged arranged =
+    Optional<Buckets> buckets =
         bucketBy.isEmpty()
-            ? arranger
-                .map(Arranger::arrange)
-                .orElse(
-                    new Arranged(
-                        dataset,
-                        Step.of(Action.LEAVE, obstacle.orElse("Tuned cannot size this output"))))
-            : bucketed(existing.flatMap(Layout::buckets), arranger);
+            ? Optional.empty()
+            : Optional.of(buckets(existing.flatMap(Layout::buckets), arranger));
+    Arranged arranged =
+        buckets
+            .map(it -> bucketed(it, existing.flatMap(Layout::buckets).isPresent()))
+            .or(() -> arranger.map(Arranger::arrange))
+            .orElse(
+                new Arranged(
+                    dataset,
+                    Step.of(Action.LEAVE, obstacle.orElse("Tuned cannot size this output"))));
     Step step = arranged.step();
     WritePlan plan =
         Decisions.announce(
             new WritePlan(step.action(), step.partitions(), step.rowsPerFile(), step.reason()));
-    terminal.accept(writer(arranged, directories));
+    // An overwrite deletes the old files before its first job would notice an interrupt.
+    Guard.checkInterrupt();
+    terminal.accept(writer(arranged, directories, buckets));
     return plan;
   }
 
-  private Arranged bucketed(Optional<Integer> existing, Optional<Arranger> arranger) {
-    int buckets =
-        existing.or(() -> arranger.map(Arranger::buckets)).orElse(FilePlanner.LEAST_BUCKETS);
-    String reason =
-        existing.isPresent()
-            ? "the table has that many buckets"
-            : "that many buckets suit the size";
-    return new Arranged(
-        dataset.repartition(buckets, Columns.literally(bucketBy)),
-        Step.of(Action.SHUFFLE, buckets, reason));
+  /** Spark refuses an append whose buckets or sort columns differ from the table's. */
+  private Buckets buckets(Optional<Buckets> existing, Optional<Arranger> arranger) {
+    return new Buckets(
+        existing
+            .map(Buckets::count)
+            .or(() -> arranger.map(Arranger::buckets))
+            .orElse(FilePlanner.LEAST_BUCKETS),
+        sortBy.isEmpty() ? existing.map(Buckets::sortColumns).orElse(bucketBy) : sortBy);
   }
 
-  private DataFrameWriter<?> writer(Arranged arranged, List<String> directories) {
+  private Arranged bucketed(Buckets buckets, boolean existing) {
+    if (buckets.sortColumns().isEmpty() && RowOrder.mayBeSorted(dataset)) {
+      return new Arranged(dataset, Step.KEEP_ORDER);
+    }
+    String reason =
+        existing ? "the table has that many buckets" : "that many buckets suit the size";
+    return new Arranged(
+        dataset.repartition(buckets.count(), Columns.literally(bucketBy)),
+        Step.of(Action.SHUFFLE, buckets.count(), reason));
+  }
+
+  private DataFrameWriter<?> writer(
+      Arranged arranged, List<String> directories, Optional<Buckets> buckets) {
     Dataset<?> rows = arranged.rows();
-    if (bucketBy.isEmpty() && !sortBy.isEmpty()) {
+    if (buckets.isEmpty() && !sortBy.isEmpty()) {
       // The writer sorts by directory unless the rows already are, and that would undo this sort.
       rows =
           rows.sortWithinPartitions(
@@ -263,12 +282,11 @@ public final class SizedWriter {
     if (!partitionBy.isEmpty()) {
       writer.partitionBy(partitionBy.toArray(String[]::new));
     }
-    if (!bucketBy.isEmpty()) {
-      List<String> order = sortBy.isEmpty() ? bucketBy : sortBy;
-      writer
-          .bucketBy(arranged.step().count(), bucketBy.get(0), rest(bucketBy))
-          .sortBy(order.get(0), rest(order));
-    }
+    buckets.ifPresent(it -> writer.bucketBy(it.count(), bucketBy.get(0), rest(bucketBy)));
+    buckets
+        .map(Buckets::sortColumns)
+        .filter(order -> !order.isEmpty())
+        .ifPresent(order -> writer.sortBy(order.get(0), rest(order)));
     return writer;
   }
 

@@ -12,6 +12,9 @@ record Step(Action action, OptionalInt partitions, OptionalLong rowsPerFile, Str
   /** Past this, the driver's bookkeeping costs more than larger partitions do. */
   static final int MOST_PARTITIONS = 20_000;
 
+  static final Step KEEP_ORDER =
+      of(Action.LEAVE, "the rows may be sorted, and a shuffle would undo the sort");
+
   static Step of(Action action, String reason) {
     return new Step(action, OptionalInt.empty(), OptionalLong.empty(), reason);
   }

@@ -1,6 +1,7 @@
 package dev.tuned.size;
 
 import dev.tuned.spark.Budget;
+import dev.tuned.spark.Guard;
 import dev.tuned.spark.Lineage;
 import dev.tuned.spark.Sample;
 import dev.tuned.spark.Scan;
@@ -63,10 +64,11 @@ public record KeyCounts(double rows, double nullRows, Map<Long, Double> frequent
     return Optional.of(tally.counts());
   }
 
-  /** Counts the first rows of the Dataset itself, whatever it costs to get them. */
+  /** Counts the first rows of the Dataset itself, whatever it costs, or none if that fails. */
   public static KeyCounts ofFirstRows(Dataset<?> dataset, Column fingerprint) {
     Tally tally = new Tally();
-    dataset.select(fingerprint).takeAsList(KEPT_ROWS).forEach(row -> tally.add(row.getAs(0), 1));
+    Guard.attempt("reading the first keys", () -> dataset.select(fingerprint).takeAsList(KEPT_ROWS))
+        .ifPresent(rows -> rows.forEach(row -> tally.add(row.getAs(0), 1)));
     return tally.counts();
   }
 

@@ -18,6 +18,8 @@ import org.apache.spark.sql.Dataset;
 /**
  * Hashes that spread rows over tasks. A salt is made only of values that a retried task must
  * compute alike: one from {@code rand()} or a row's position would lose and repeat rows on a retry.
+ * Where the query might not read a column, the salt reads it only if that can neither fail nor
+ * change the source's rows.
  */
 public final class Salts {
   private static final int MOST_CANDIDATES = 12;
@@ -26,6 +28,11 @@ public final class Salts {
   private static final Budget BUDGET = Budget.ofHeads(8, 1 << 14, 4 << 20);
 
   private Salts() {}
+
+  /** Returns whether there is a column to salt a join or an aggregate by. */
+  public static boolean canSpread(Dataset<?> dataset) {
+    return !Stability.of(dataset).harmlessColumns().isEmpty();
+  }
 
   /** Returns a hash of the whole row, for a query that reads all of it anyway. */
   public static Column ofRow(Dataset<?> dataset) {
@@ -36,7 +43,7 @@ public final class Salts {
    * Returns a hash of the whole row or, since every hashed column is read, of a wide one's ends.
    */
   public static Column ofSomeColumns(Dataset<?> dataset) {
-    return hashOfEnds(Stability.of(dataset).stableColumns());
+    return hashOfEnds(Stability.of(dataset).harmlessColumns());
   }
 
   private static Column hashOfEnds(List<Column> all) {
@@ -52,7 +59,10 @@ public final class Salts {
    * small job, and falls back on {@link #ofSomeColumns}.
    */
   public static Column narrowest(Dataset<?> dataset, Column isHot) {
-    List<Column> stable = Stability.of(dataset).stableColumns();
+    List<Column> stable = Stability.of(dataset).harmlessColumns();
+    if (stable.isEmpty()) {
+      return hash(stable);
+    }
     List<Column> tried = stable.stream().limit(MOST_CANDIDATES).toList();
     Stream<List<Column>> together =
         Stream.of(4, 8, MOST_CANDIDATES)

@@ -41,6 +41,7 @@ final class Failures {
           Hour Minute Second DateDiff DateAdd DateSub
           BitwiseAnd BitwiseOr BitwiseXor BitwiseNot ShiftLeft ShiftRight ShiftRightUnsigned
           XxHash64 Murmur3Hash UnscaledValue
+          Md5 Sha1 Crc32 Concat ConcatWs
           GetStructField CreateNamedStruct CreateArray Size
           KnownNotNull KnownNullable KnownFloatingPointNormalized NormalizeNaNAndZero
           AggregateExpression Count Min Max BloomFilterAggregate BloomFilterMightContain

@@ -2,8 +2,8 @@ package dev.tuned.spark;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import com.google.common.util.concurrent.Futures;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -46,7 +46,13 @@ final class Footers {
     try {
       List<Future<List<Group>>> reads =
           files.stream().map(file -> threads.submit(() -> recall(file, parquet, conf))).toList();
-      return reads.stream().map(Futures::getUnchecked).toList();
+      List<List<Group>> groups = new ArrayList<>();
+      for (Future<List<Group>> read : reads) {
+        groups.add(read.get());
+      }
+      return groups;
+    } catch (ExecutionException | InterruptedException e) {
+      throw Members.<RuntimeException>rethrow(e);
     } finally {
       threads.shutdownNow();
     }

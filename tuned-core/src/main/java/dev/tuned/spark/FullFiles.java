@@ -5,9 +5,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
-import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -28,7 +28,7 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
-    extensions.injectQueryStageOptimizerRule(spark -> new MergeSmallPartitions());
+    extensions.injectQueryStageOptimizerRule(MergeSmallPartitions::new);
     return BoxedUnit.UNIT;
   }
 
@@ -39,12 +39,16 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
     return rebalanced;
   }
 
-  private static final class MergeSmallPartitions extends Rule<SparkPlan> {
+  private static final class MergeSmallPartitions extends TunedRule<SparkPlan> {
+    MergeSmallPartitions(SparkSession spark) {
+      super(spark);
+    }
+
     @Override
-    public SparkPlan apply(SparkPlan plan) {
+    SparkPlan rewrite(SparkPlan plan) {
       SparkPlan source = plan instanceof AQEShuffleReadExec read ? read.child() : plan;
       if (!(source instanceof ShuffleQueryStageExec stage)) {
-        return plan.mapChildren(this::apply);
+        return plan.mapChildren(this::rewrite);
       }
       return Scala.optional(stage.logicalLink())
           .flatMap(logical -> Scala.optional(logical.getTagValue(LEAST_BYTES)))

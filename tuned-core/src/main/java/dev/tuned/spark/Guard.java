@@ -2,7 +2,6 @@ package dev.tuned.spark;
 
 import com.google.common.base.Throwables;
 import java.io.InterruptedIOException;
-import java.net.SocketTimeoutException;
 import java.nio.channels.ClosedByInterruptException;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -22,6 +21,9 @@ public final class Guard {
   /** Spark 3.5 has no error class for a cancelled job, so its message is all that tells. */
   private static final Pattern CANCELLED_JOB =
       Pattern.compile("(\\[SPARK_JOB_CANCELLED\\] )?Job \\d+ cancelled");
+
+  private static final Pattern FAILED_JOB = Pattern.compile("Job aborted due to stage failure");
+  private static final Pattern TIMEOUT = Pattern.compile("(?i)time(d )?out");
 
   private Guard() {}
 
@@ -43,8 +45,18 @@ public final class Guard {
   /** Throws the exception as it is, if it stems from a cancelled job or an interrupted thread. */
   public static void rethrowCancellation(Throwable thrown) {
     if (Thread.currentThread().isInterrupted()
-        || Throwables.getCausalChain(thrown).stream().anyMatch(Guard::isCancellation)) {
+        || Throwables.getCausalChain(thrown).stream()
+            // Whatever a task threw, its job has failed and was not cancelled.
+            .takeWhile(cause -> !isFromSpark(cause, FAILED_JOB))
+            .anyMatch(Guard::isCancellation)) {
       throw Members.<RuntimeException>rethrow(thrown);
+    }
+  }
+
+  /** Throws {@link InterruptedException}, as Spark's actions do, if the thread is interrupted. */
+  public static void checkInterrupt() {
+    if (Thread.interrupted()) {
+      throw Members.<RuntimeException>rethrow(new InterruptedException());
     }
   }
 
@@ -52,8 +64,17 @@ public final class Guard {
     return cause instanceof InterruptedException
         || cause instanceof ClosedByInterruptException
         || cause instanceof CancellationException
-        || (cause instanceof InterruptedIOException && !(cause instanceof SocketTimeoutException))
-        || (cause instanceof SparkException
-            && CANCELLED_JOB.matcher(String.valueOf(cause.getMessage())).lookingAt());
+        || (cause instanceof InterruptedIOException && !isTimeout(cause))
+        || isFromSpark(cause, CANCELLED_JOB);
+  }
+
+  /** Sockets and the clients of object stores report a timeout as an InterruptedIOException. */
+  private static boolean isTimeout(Throwable cause) {
+    return TIMEOUT.matcher(cause.toString()).find();
+  }
+
+  private static boolean isFromSpark(Throwable cause, Pattern message) {
+    return cause instanceof SparkException
+        && message.matcher(String.valueOf(cause.getMessage())).lookingAt();
   }
 }

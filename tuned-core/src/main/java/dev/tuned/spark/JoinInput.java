@@ -34,6 +34,14 @@ public final class JoinInput {
     return Stability.of(rows).isRepeatableFor(condition);
   }
 
+  /**
+   * Returns whether computing the key can fail. A filter on such a key would either hide a failure,
+   * or be pushed below the filter or join that guards it.
+   */
+  public boolean keyCanFail() {
+    return keys.expressions().stream().anyMatch(Stability.of(rows)::canFail);
+  }
+
   /** Returns whether the caller has asked for a join strategy on this side. */
   public boolean isHinted() {
     return Shapes.belowRowByRow(Plans.analyzed(rows)) instanceof ResolvedHint;

@@ -28,11 +28,6 @@ public final class Partitions {
         : Optional.empty();
   }
 
-  /** Returns whether the plan ends in a sort, whose order another shuffle would undo. */
-  public static boolean isSorted(Dataset<?> dataset) {
-    return Shapes.belowRowByRow(Plans.analyzed(dataset)) instanceof Sort;
-  }
-
   /** Returns whether any of the user's own functions is part of the plan. */
   public static boolean runsUserCode(Dataset<?> dataset) {
     return Plans.nodes(Plans.analyzed(dataset)).stream()
@@ -40,9 +35,13 @@ public final class Partitions {
         .anyMatch(Expressions::isOpaque);
   }
 
-  /** If the plan ends in a global sort, gives that sort's own shuffle so many partitions. */
+  /**
+   * If the plan ends in a global sort, gives that sort's own shuffle so many partitions. A cached
+   * sort is left alone, since another plan would not find the cache.
+   */
   public static <T> Optional<Dataset<T>> sortedInto(Dataset<T> dataset, int count) {
-    if (!(last(dataset) instanceof Sort sort && sort.global())) {
+    if (!(last(dataset) instanceof Sort sort && sort.global())
+        || !(Shapes.belowProjections(Plans.freshQuery(dataset).withCachedData()) instanceof Sort)) {
       return Optional.empty();
     }
     LogicalPlan ranged =

@@ -81,6 +81,11 @@ final class Sources {
     return constant && !leaf.isStreaming() ? Reread.SAME_ROWS : Reread.UNKNOWN;
   }
 
+  /** Returns whether a scan of the files gives the same rows whichever columns it reads. */
+  static boolean hasIndependentColumns(SparkSession spark, HadoopFsRelation files) {
+    return !skipsBadFiles(spark, files) && byFormat(spark, files) == Reread.SAME_ROWS;
+  }
+
   /**
    * A folder is listed once for a Dataset, and Delta pins one version of a table for a query. A
    * partitioned table of the catalog is listed again for each scan, unless a filter has pruned it.

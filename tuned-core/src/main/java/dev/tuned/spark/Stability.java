@@ -1,11 +1,13 @@
 package dev.tuned.spark;
 
-import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
+import dev.tuned.spark.Sources.Reread;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -17,10 +19,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
 import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.FloatType;
 
@@ -29,8 +28,6 @@ import org.apache.spark.sql.types.FloatType;
  * knows what is safe, and takes everything else to be unstable.
  */
 public final class Stability {
-  private static final Set<String> FIXED_LEAVES =
-      Set.of("LocalRelation", "OneRowRelation", "Range");
   private static final Set<String> ORDER_FREE_OPERATORS =
       Set.of(
           "Aggregate",
@@ -49,27 +46,31 @@ public final class Stability {
           "View",
           "Window");
 
-  /** These pick rows by their order, but alter no value. */
-  private static final Set<String> ROW_PICKERS =
-      Set.of("GlobalLimit", "LocalLimit", "Offset", "Sample");
-
   private static final Set<String> ORDER_FREE_AGGREGATES = Set.of("Count", "Max", "Min");
   private static final Set<String> SUMS = Set.of("Average", "Sum");
 
   private final SparkSession spark;
   private final LogicalPlan root;
+
+  /** The columns that a retried task may compute differently. */
   private final Set<ExprId> unstable = new HashSet<>();
-  private boolean sameRows = true;
+
+  /** The columns that are computed by something that can fail. */
+  private final Set<ExprId> failing = new HashSet<>();
+
+  /** The columns of sources that give other rows, or fail, once a further column is read. */
+  private final Set<ExprId> parsed = new HashSet<>();
+
+  private final boolean sameRows;
 
   private Stability(Dataset<?> dataset) {
     spark = dataset.sparkSession();
     root = Plans.analyzed(dataset);
+    sameRows = visit(root) && Sources.giveSameRows(spark, root);
   }
 
   public static Stability of(Dataset<?> dataset) {
-    Stability stability = new Stability(dataset);
-    Lists.reverse(Plans.nodes(stability.root)).forEach(stability::visit);
-    return stability;
+    return new Stability(dataset);
   }
 
   /**
@@ -79,63 +80,115 @@ public final class Stability {
     return sameRows && !isUnstable(reader);
   }
 
+  /** Returns whether the expression can fail, or what computes one of its columns can. */
+  boolean canFail(Expression reader) {
+    return Failures.canFail(reader) || readsAny(reader, failing);
+  }
+
   /** Returns the hashable columns that a retried task must compute alike, the narrowest first. */
   public List<Column> stableColumns() {
+    return columnsOtherThan(unstable);
+  }
+
+  /** Returns those stable columns that do no harm if they are read where the query would not. */
+  public List<Column> harmlessColumns() {
+    return columnsOtherThan(Sets.union(unstable, Sets.union(failing, parsed)));
+  }
+
+  private List<Column> columnsOtherThan(Set<ExprId> excluded) {
     return Plans.output(root).stream()
-        .filter(column -> !unstable.contains(column.exprId()) && Keys.isHashable(column.dataType()))
+        .filter(column -> !excluded.contains(column.exprId()) && Keys.isHashable(column.dataType()))
         .sorted(Comparator.comparing(column -> !Shapes.isFixed(column.dataType())))
         .map(Plans::column)
         .toList();
   }
 
-  private void visit(LogicalPlan operator) {
-    String name = operator.nodeName();
+  /** Marks the operator's columns, and returns whether a retry must give the same set of rows. */
+  private boolean visit(LogicalPlan operator) {
     List<LogicalPlan> children = Plans.children(operator);
     if (children.isEmpty()) {
-      sameRows &= isFixed(operator);
-      if (name.equals("CTERelationRef")) {
-        unstable.addAll(Expressions.outputs(operator));
+      return visitLeaf(operator);
+    }
+    String name = operator.nodeName();
+    boolean sameInput = true;
+    for (LogicalPlan child : children) {
+      if (!visit(child)) {
+        sameInput = false;
+        if (name.equals("Join")) {
+          // A row of the other side may meet another partner on a retry.
+          unstable.addAll(Expressions.outputs(child));
+        }
       }
-    } else if (ORDER_FREE_OPERATORS.contains(name)) {
-      visitOrderFree(operator, children);
-    } else {
-      sameRows = false;
-      if (!ROW_PICKERS.contains(name)) {
-        Set<ExprId> keys =
-            name.equals("Deduplicate")
-                ? Expressions.ids(Members.list(operator, "keys", Attribute.class))
-                : Set.of();
-        unstable.addAll(Sets.difference(Expressions.outputs(operator), keys));
+    }
+    if (ORDER_FREE_OPERATORS.contains(name)) {
+      markComputedColumns(operator, sameInput);
+      return decidesAlike(operator) && sameInput;
+    }
+    // A sample takes or leaves each row by itself, but a limit may take one in place of another.
+    if (!name.equals("Sample")) {
+      Set<ExprId> keys =
+          name.equals("Deduplicate")
+              ? Expressions.ids(Members.list(operator, "keys", Attribute.class))
+              : Set.of();
+      unstable.addAll(Sets.difference(Expressions.outputs(operator), keys));
+    }
+    return false;
+  }
+
+  /** A retried task reads the same files, whatever a second scan would list. */
+  private boolean visitLeaf(LogicalPlan leaf) {
+    Optional<HadoopFsRelation> files = Plans.filesOf(leaf);
+    if (files.isEmpty() && Sources.reread(spark, leaf) != Reread.SAME_ROWS) {
+      unstable.addAll(Expressions.outputs(leaf));
+      return false;
+    }
+    if (files.isPresent() && !Sources.hasIndependentColumns(spark, files.get())) {
+      parsed.addAll(Expressions.outputs(leaf));
+    }
+    return true;
+  }
+
+  private void markComputedColumns(LogicalPlan operator, boolean sameInput) {
+    for (Expression expression : Plans.expressions(operator)) {
+      if (expression instanceof Alias alias) {
+        // Once a row can come or go, any aggregate over it can change.
+        if (isUnstable(alias)
+            || (!sameInput && Expressions.any(alias, AggregateExpression.class::isInstance))) {
+          unstable.add(alias.exprId());
+        }
+        if (canFail(alias)) {
+          failing.add(alias.exprId());
+        }
+        if (readsAny(alias, parsed)) {
+          parsed.add(alias.exprId());
+        }
+      }
+    }
+    if (operator.nodeName().equals("Union")) {
+      for (LogicalPlan child : Plans.children(operator)) {
+        Streams.forEachPair(
+            Plans.output(child).stream(), Plans.output(operator).stream(), this::passMarks);
       }
     }
   }
 
-  private void visitOrderFree(LogicalPlan operator, List<LogicalPlan> children) {
-    List<Attribute> output = Plans.output(operator);
-    Plans.expressions(operator).forEach(expression -> sameRows &= expression.deterministic());
-    for (Expression expression : Plans.expressions(operator)) {
-      if (expression instanceof Alias alias && isUnstable(alias)) {
-        unstable.add(alias.exprId());
+  private void passMarks(Attribute from, Attribute to) {
+    for (Set<ExprId> marked : List.of(unstable, failing, parsed)) {
+      if (marked.contains(from.exprId())) {
+        marked.add(to.exprId());
       }
     }
-    if (rowDeciders(operator).stream().anyMatch(this::isUnstable)) {
-      sameRows = false;
-      if (!operator.nodeName().equals("Filter")) {
-        unstable.addAll(Expressions.outputs(operator));
-      }
+  }
+
+  /** Returns whether the operator makes the same rows of the same input, and marks it if not. */
+  private boolean decidesAlike(LogicalPlan operator) {
+    if (rowDeciders(operator).stream().noneMatch(this::isUnstable)) {
+      return Plans.expressions(operator).stream().allMatch(Expression::deterministic);
     }
-    if (operator.nodeName().equals("Union")) {
-      for (LogicalPlan child : children) {
-        Streams.forEachPair(
-            Plans.output(child).stream(),
-            output.stream(),
-            (from, to) -> {
-              if (unstable.contains(from.exprId())) {
-                unstable.add(to.exprId());
-              }
-            });
-      }
+    if (!operator.nodeName().equals("Filter")) {
+      unstable.addAll(Expressions.outputs(operator));
     }
+    return false;
   }
 
   /** Returns the expressions on which it depends which rows come out. */
@@ -151,32 +204,22 @@ public final class Stability {
   private boolean isUnstable(Expression expression) {
     return !expression.deterministic()
         || Expressions.isOpaque(expression)
-        || Expressions.inputs(expression).stream().anyMatch(unstable::contains)
+        || readsAny(expression, unstable)
         || Expressions.any(expression, node -> node instanceof WindowExpression || isOrdered(node));
   }
 
-  /** Once a row can come or go, so can any aggregate over it change. */
-  private boolean isOrdered(Expression node) {
+  private static boolean readsAny(Expression expression, Set<ExprId> columns) {
+    return !Collections.disjoint(Expressions.inputs(expression), columns);
+  }
+
+  /** Returns whether this is an aggregate whose result depends on the order of its rows. */
+  private static boolean isOrdered(Expression node) {
     if (!(node instanceof AggregateExpression aggregate)) {
       return false;
     }
     String function = aggregate.aggregateFunction().nodeName();
     boolean exact =
         !(node.dataType() instanceof DoubleType || node.dataType() instanceof FloatType);
-    return !sameRows
-        || !(ORDER_FREE_AGGREGATES.contains(function) || (SUMS.contains(function) && exact));
-  }
-
-  /** Files are listed once for a Dataset, and Delta pins one version of a table for a query. */
-  private boolean isFixed(LogicalPlan leaf) {
-    if (leaf instanceof LogicalRelation table
-        && table.relation() instanceof HadoopFsRelation files) {
-      return files.location() instanceof PartitioningAwareFileIndex
-          || (files.location().getClass().getSimpleName().equals("TahoeLogFileIndex")
-              && Boolean.parseBoolean(
-                  spark.conf().get("spark.databricks.delta.stats.skipping", "true")));
-    }
-    return FIXED_LEAVES.contains(leaf.nodeName())
-        || (leaf instanceof LogicalRDD stored && stored.rdd().isCheckpointed());
+    return !(ORDER_FREE_AGGREGATES.contains(function) || (SUMS.contains(function) && exact));
   }
 }

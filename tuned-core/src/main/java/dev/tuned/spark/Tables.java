@@ -9,8 +9,11 @@ import org.apache.spark.sql.catalyst.catalog.BucketSpec;
 
 /** How an existing table is laid out. */
 public final class Tables {
-  /** A table's partition columns, and its number of buckets if it has any. */
-  public record Layout(List<String> partitionColumns, Optional<Integer> buckets) {}
+  /** A table's partition columns, and its buckets if it has any. */
+  public record Layout(List<String> partitionColumns, Optional<Buckets> buckets) {}
+
+  /** How many buckets there are, and the columns that sort each, which may be none. */
+  public record Buckets(int count, List<String> sortColumns) {}
 
   private Tables() {}
 
@@ -23,6 +26,10 @@ public final class Tables {
             files ->
                 new Layout(
                     List.of(files.partitionSchema().fieldNames()),
-                    Scala.optional(files.bucketSpec()).map(BucketSpec::numBuckets)));
+                    Scala.optional(files.bucketSpec()).map(Tables::buckets)));
+  }
+
+  private static Buckets buckets(BucketSpec spec) {
+    return new Buckets(spec.numBuckets(), Members.list(spec, "sortColumnNames", String.class));
   }
 }

@@ -8,6 +8,7 @@ import dev.tuned.Tuned;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.io.File;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
@@ -199,6 +200,21 @@ class WriteTest extends WriteFixture {
                 .saveAsTable("fine")
                 .partitions())
         .hasValue(32);
+  }
+
+  @Test
+  void anAppendKeepsTheSortColumnsOfABucketedTableOrItsLackOfThem() {
+    Dataset<Row> more = rows(100, 4, RANDOM);
+    more.write().option("path", path("a")).bucketBy(3, "id").saveAsTable("unsorted");
+    more.write().option("path", path("b")).bucketBy(3, "id").sortBy("text").saveAsTable("by_text");
+
+    for (String table : List.of("unsorted", "by_text")) {
+      Tuned.write(more).mode("append").bucketBy("ID").saveAsTable(table);
+      Tuned.write(more.sort("text")).mode("append").bucketBy("id").saveAsTable(table);
+
+      TestSpark.assertSameRows(spark.table(table), more.union(more).union(more));
+      spark.sql("DROP TABLE " + table);
+    }
   }
 
   @Test
