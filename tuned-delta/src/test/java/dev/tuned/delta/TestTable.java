@@ -19,27 +19,13 @@ import org.apache.spark.sql.SparkSession;
 
 /** A real Delta table in a folder of its own, on one Spark that all tests share. */
 record TestTable(Path folder) {
-  private static final Path ROOT = Path.of("tables-" + System.nanoTime()).toAbsolutePath();
-
-  /** Bare Kryo is the hardest serializer to please, and Delta jobs often use it. */
-  static final SparkSession SPARK =
-      TunedDelta.session()
-          .master("local[2]")
-          .config("spark.kryo.registrator", "")
-          .config("spark.sql.shuffle.partitions", 2)
-          .config("spark.sql.warehouse.dir", ROOT.resolve("warehouse").toString())
-          .config("spark.sql.artifact.isolation.enabled", false)
-          .config("spark.sql.codegen.wholeStage", false)
-          .config("spark.databricks.delta.snapshotPartitions", 1)
-          .config("spark.delta.logStore.file.impl", InterruptingLogStore.class.getName())
-          .getOrCreate();
+  static final SparkSession SPARK = DeltaSpark.SESSION;
 
   private static final TestTable DAYS = empty().write(rows(0, 600, "id % 3"), "day");
   private static final TestTable ORDERED_DAYS = DAYS.copy();
 
   static {
     ORDERED_DAYS.sql("OPTIMIZE %s ZORDER BY (X, y)");
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteQuietly(ROOT.toFile())));
   }
 
   static TestTable empty() {
@@ -47,7 +33,7 @@ record TestTable(Path folder) {
   }
 
   static TestTable named(String name) {
-    return new TestTable(ROOT.resolve(Long.toString(System.nanoTime())).resolve(name));
+    return new TestTable(DeltaSpark.ROOT.resolve(Long.toString(System.nanoTime())).resolve(name));
   }
 
   /** Returns 600 rows in days 0, 1 and 2, with three files to a day. */
