@@ -5,7 +5,7 @@ import static dev.tuned.session.Setting.template;
 import com.sun.management.OperatingSystemMXBean;
 import dev.tuned.size.DataSize;
 import dev.tuned.spark.Configuration;
-import dev.tuned.spark.ExactText;
+import dev.tuned.spark.NativeGuards;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -111,9 +111,8 @@ final class NativeEngine {
     settings.add(
         template(
             "spark.sql.extensions",
-            ExactText.class.getName(),
-            "Leaves to Spark a cast from binary to string and url_decode, which Comet gets wrong"
-                + " for bytes that are not UTF-8."));
+            NativeGuards.class.getName(),
+            "Leaves to Spark the files, expressions and operators that Comet answers differently."));
     return settings;
   }
 

@@ -37,6 +37,7 @@ final class Failures {
           If CaseWhen Coalesce NaNvl Least Greatest
           StartsWith EndsWith Contains Length Upper Lower Substring
           StringTrim StringTrimLeft StringTrimRight
+          Concat ConcatWs StringReplace StringInstr InitCap OctetLength Md5 Sha1 Hex Sqrt Exp Log Pow
           Year Quarter Month DayOfMonth DayOfYear DayOfWeek WeekDay WeekOfYear
           Hour Minute Second DateDiff DateAdd DateSub
           BitwiseAnd BitwiseOr BitwiseXor BitwiseNot ShiftLeft ShiftRight ShiftRightUnsigned
@@ -55,7 +56,7 @@ final class Failures {
 
   private Failures() {}
 
-  private static Set<String> names(String text) {
+  static Set<String> names(String text) {
     return Set.copyOf(Splitter.onPattern("\\s+").omitEmptyStrings().splitToList(text));
   }
 

@@ -9,60 +9,69 @@ import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DataTypes;
 import scala.collection.IndexedSeq;
 import scala.collection.immutable.Seq;
 
 /**
- * A condition that is always true, which the optimizer does not drop and Comet does not know. Its
- * signatures serve both Scala versions, as those of {@link QueryMark} do.
+ * Gives its child's value. Comet does not know it, and so leaves the operator that holds it to
+ * Spark, with every operator above. Its signatures serve both Scala versions.
  */
-final class LeftToSpark extends Expression implements Serializable {
-  private static final long serialVersionUID = 1;
+public final class LeftToSpark extends Expression implements Serializable {
+  /** A condition that every row meets. */
+  static final Expression TRUE = new LeftToSpark(Literal.TrueLiteral());
+
+  private static final long serialVersionUID = 2;
+
+  private final Expression child;
+
+  /** Spark copies a node through its public constructor. */
+  public LeftToSpark(Expression child) {
+    this.child = child;
+  }
 
   @Override
   public DataType dataType() {
-    return DataTypes.BooleanType;
+    return child.dataType();
   }
 
   @Override
   public boolean nullable() {
-    return false;
+    return child.nullable();
   }
 
   @Override
   public Object eval(InternalRow row) {
-    return true;
+    return child.eval(row);
   }
 
   @Override
   public ExprCode doGenCode(CodegenContext context, ExprCode code) {
-    return Literal.TrueLiteral().doGenCode(context, code);
+    return child.genCode(context);
   }
 
   @Override
   public Seq<Expression> children() {
-    return Scala.seq(List.of());
+    return Scala.seq(List.of(child));
   }
 
   @Override
   public Expression withNewChildrenInternal(IndexedSeq<Expression> children) {
-    return this;
+    return new LeftToSpark(Scala.list(children, Expression.class).get(0));
   }
 
   public TreeNode<Expression> withNewChildrenInternal(
       scala.collection.immutable.IndexedSeq<Expression> children) {
-    return this;
+    return new LeftToSpark(Scala.list(children, Expression.class).get(0));
   }
 
   @Override
   public int productArity() {
-    return 0;
+    return 1;
   }
 
   @Override
   public Object productElement(int index) {
-    throw new IndexOutOfBoundsException(index);
+    return List.of(child).get(index);
   }
 
   @Override
@@ -72,11 +81,11 @@ final class LeftToSpark extends Expression implements Serializable {
 
   @Override
   public boolean equals(Object other) {
-    return canEqual(other);
+    return other instanceof LeftToSpark that && child.equals(that.child);
   }
 
   @Override
   public int hashCode() {
-    return 1;
+    return 1 + child.hashCode();
   }
 }
