@@ -15,6 +15,7 @@
 
   <properties>
     <module.name>dev.tuned.samples</module.name>
+    <samples.spark.version>4.1.4</samples.spark.version>
     <spark.guava.version>33.4.8-jre</spark.guava.version>
     <!-- What -Pdemo runs: a class of dev.tuned.samples, then its arguments. -->
     <run>Demo</run>
@@ -29,7 +30,7 @@
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.13</artifactId>
-      <version>4.1.4</version>
+      <version>${samples.spark.version}</version>
     </dependency>
     <dependency>
       <groupId>io.delta</groupId>
@@ -58,6 +59,37 @@
       <version>4.7.7</version>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <!-- Spark's test jar registers extensions and data sources, so it stays off the class path. -->
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.9.0</version>
+        <executions>
+          <execution>
+            <id>spark-sql-tests</id>
+            <phase>generate-test-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.spark</groupId>
+                  <artifactId>spark-sql_2.13</artifactId>
+                  <version>${samples.spark.version}</version>
+                  <classifier>tests</classifier>
+                  <includes>sql-tests/inputs/**</includes>
+                </artifactItem>
+              </artifactItems>
+              <outputDirectory>${project.build.testOutputDirectory}</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 
   <profiles>
     <profile>
