@@ -2,6 +2,7 @@ package dev.tuned.session;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tuned.spark.TemplateSwitch;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -22,6 +23,7 @@ public final class Explanation {
     Optional<Pattern> own = resolved.get("spark.redaction.regex").map(Pattern::compile);
     settings =
         resolved.all().stream()
+            .filter(setting -> !setting.key().startsWith(TemplateSwitch.RECORD))
             .map(
                 setting ->
                     isSecret(setting, SECRET) || own.filter(it -> isSecret(setting, it)).isPresent()

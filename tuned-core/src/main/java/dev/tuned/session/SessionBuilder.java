@@ -10,11 +10,14 @@ import dev.tuned.session.Setting.Origin;
 import dev.tuned.size.DataSize;
 import dev.tuned.spark.Configuration;
 import dev.tuned.spark.Sessions;
+import dev.tuned.spark.TemplateSwitch;
+import dev.tuned.spark.TunedKeys;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
@@ -237,6 +240,7 @@ public final class SessionBuilder {
         setting ->
             setting
                 .obstacle()
+                .or(() -> TunedKeys.problemWith(setting.key(), setting.value()))
                 .or(() -> JvmOptions.obstacleTo(setting))
                 .or(() -> live.flatMap(spark -> spark.obstacleTo(setting)))
                 .map(setting::blockedBy)
@@ -264,6 +268,9 @@ public final class SessionBuilder {
     }
     if (nativeEngine) {
       NativeEngine.settings(Resources.of(settings)).forEach(settings::add);
+      settings.add(
+          Setting.template(
+              TemplateSwitch.COMET, true, "Set to false while Tuned is switched off."));
     }
     if (enabled) {
       Resources resources = Resources.of(settings);
@@ -295,6 +302,22 @@ public final class SessionBuilder {
       }
       LOG.warn("{}", message);
     }
-    return settings.all().stream().filter(Setting::tookEffect).toList();
+    settings.all().forEach(setting -> TunedKeys.reported(setting.key(), setting.value()));
+    return settings.all().stream()
+        .filter(Setting::tookEffect)
+        .flatMap(this::withItsRecord)
+        .toList();
+  }
+
+  /** The session keeps a record of the template's values, to withdraw them when switched off. */
+  private Stream<Setting> withItsRecord(Setting setting) {
+    boolean suggestion =
+        setting.origin() == Origin.TEMPLATE
+            && required.stream().noneMatch(needed -> needed.key().equals(setting.key()));
+    return suggestion && TemplateSwitch.canWithdraw(setting.key(), setting.value())
+        ? Stream.of(
+            setting,
+            Setting.template(TemplateSwitch.RECORD + setting.key(), setting.value(), "A record."))
+        : Stream.of(setting);
   }
 }

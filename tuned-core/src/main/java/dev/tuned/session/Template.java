@@ -5,18 +5,16 @@ import static dev.tuned.session.Setting.template;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import dev.tuned.size.Memory;
-import dev.tuned.spark.CacheExtension;
+import dev.tuned.spark.BloomFilters;
 import dev.tuned.spark.DecimalSums;
-import dev.tuned.spark.FullFiles;
 import dev.tuned.spark.HashJoins;
+import dev.tuned.spark.Switches;
+import dev.tuned.spark.TunedExtension;
 import java.util.ArrayList;
 import java.util.List;
 
 /** The settings that Tuned suggests, each with its reason. None changes what a query means. */
 final class Template {
-  static final String FILTERED_SCAN_SIZE =
-      "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold";
-
   private static final long SPLIT_MEGABYTES = 128;
   private static final long SPARKS_FILTERED_SCAN_MEGABYTES = 10 << 10;
 
@@ -41,7 +39,7 @@ final class Template {
     List<Setting> settings = new ArrayList<>(SPARKS_DEFAULTS);
     settings.addAll(KryoSettings.settings(given));
     settings.addAll(shuffles(resources));
-    settings.addAll(joins(given, resources.memory()));
+    settings.addAll(joins(resources.memory()));
     resources.cores().ifPresent(cores -> settings.addAll(runtimeFilters(cores)));
     settings.addAll(decimalSums());
     settings.add(
@@ -53,8 +51,10 @@ final class Template {
     settings.add(
         template(
             "spark.sql.extensions",
-            CacheExtension.class.getName(),
-            "Lets cacheIfReused serve queries, even from a fat jar that lost its service files."));
+            TunedExtension.class.getName(),
+            "Adds Tuned's rules, even from a fat jar that lost its service files."));
+    settings.add(
+        template(Switches.RULES, true, "Applies them to every query, and not only to a helper's."));
     return settings;
   }
 
@@ -83,16 +83,6 @@ final class Template {
                 + " without spilling."));
     settings.add(
         template(
-            "spark.sql.extensions",
-            FullFiles.class.getName(),
-            "Lets Tuned.write keep AQE from giving every core a small file."));
-    settings.add(
-        template(
-            "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning",
-            true,
-            "Lets AQE merge tiny partitions inside cached plans too."));
-    settings.add(
-        template(
             "spark.sql.bucketing.coalesceBucketsInJoin.enabled",
             true,
             "Joins tables whose bucket counts differ up to fourfold without a shuffle."));
@@ -102,12 +92,12 @@ final class Template {
   private static List<Setting> runtimeFilters(int cores) {
     return List.of(
         template(
-            FILTERED_SCAN_SIZE,
+            BloomFilters.APPLICATION_SIDE_THRESHOLD,
             Math.min(SPLIT_MEGABYTES * cores, SPARKS_FILTERED_SCAN_MEGABYTES) + "m",
             "Thins a join's large side by the other's keys before the shuffle, once it gives each core a"
                 + " split. Spark waits for 10 GB."),
         template(
-            "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold",
+            BloomFilters.CREATION_SIDE_THRESHOLD,
             "50m",
             "Takes those keys from a filtered scan of up to 50 MB. The filter itself stays small."));
   }
@@ -115,35 +105,20 @@ final class Template {
   private static List<Setting> decimalSums() {
     return List.of(
         template(
-            "spark.sql.extensions",
-            DecimalSums.class.getName(),
-            "Lets the optimizer rewrite sums of decimals."),
-        template(
             DecimalSums.ENABLED,
             true,
             "Adds and averages decimals of up to 18 digits as longs, with the exact result."));
   }
 
-  private static List<Setting> joins(Settings given, Memory memory) {
-    List<Setting> settings = new ArrayList<>();
-    // AQE follows the static threshold unless told otherwise, so the user's value settles both.
-    if (given.get("spark.sql.autoBroadcastJoinThreshold").isEmpty()) {
-      settings.add(
-          template(
-              "spark.sql.adaptive.autoBroadcastJoinThreshold",
-              Longs.constrainToRange(memory.broadcastLimit().megabytes(), 10, 50) + "m",
-              "Broadcasts up to 50 MB of measured, decoded size, and less on a small heap."));
-    }
-    settings.add(
-        template(
-            "spark.sql.extensions",
-            HashJoins.class.getName(),
-            "Lets AQE swap a sort-merge join for a hash join, once it has measured the rows."));
-    settings.add(
+  private static List<Setting> joins(Memory memory) {
+    return List.of(
         template(
             HashJoins.TABLE_LIMIT,
             memory.hashTableLimit().megabytes() + "m",
-            "A quarter of a task's memory, as decoded size: a hash join cannot spill."));
-    return settings;
+            "Half of a task's memory, for all its hash tables at their size in memory."),
+        template(
+            HashJoins.BROADCAST_LIMIT,
+            memory.allBroadcastsLimit().megabytes() + "m",
+            "An eighth of Spark's part of the smaller heap, for all broadcasts that are alive."));
   }
 }

@@ -18,6 +18,8 @@ public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMe
   /** The bytes of a heap that Spark keeps from both execution and storage. */
   public static final long RESERVED_BY_SPARK = 300L << 20;
 
+  private static final double SPARKS_FRACTION = 0.6;
+
   /** A standalone executor takes every core of its worker unless told otherwise. */
   private static final int ASSUMED_STANDALONE_CORES = 8;
 
@@ -49,16 +51,19 @@ public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMe
   }
 
   private static Memory of(Function<String, Optional<String>> settings, DataSize heap, int cores) {
-    double fraction = settings.apply("spark.memory.fraction").map(Doubles::tryParse).orElse(0.6);
-    DataSize onHeap =
-        DataSize.ofBytes(Math.max(0, heap.bytes() - RESERVED_BY_SPARK)).times(fraction);
+    double fraction =
+        settings.apply("spark.memory.fraction").map(Doubles::tryParse).orElse(SPARKS_FRACTION);
     DataSize execution =
         settings
             .apply("spark.memory.offHeap.enabled")
             .filter(Boolean::parseBoolean)
             .flatMap(enabled -> size(settings, "spark.memory.offHeap.size", ""))
-            .orElse(onHeap);
+            .orElse(sparksPart(heap, fraction));
     return new Memory(thisHeap(), heap, execution.times(1.0 / Math.max(1, cores)));
+  }
+
+  private static DataSize sparksPart(DataSize heap, double fraction) {
+    return DataSize.ofBytes(Math.max(0, heap.bytes() - RESERVED_BY_SPARK)).times(fraction);
   }
 
   private static Optional<DataSize> size(
@@ -86,10 +91,18 @@ public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMe
   }
 
   /**
-   * Returns the largest hash table for one task to build. Cached blocks can keep half of the task's
-   * memory, and the rest is shared with the other operators of the stage.
+   * Returns the memory for all the broadcasts that are alive together. Cached blocks can keep half
+   * of Spark's part of a heap, and a broadcast is there about four times over while it is built.
+   */
+  public DataSize allBroadcastsLimit() {
+    return sparksPart(smallerHeap(), SPARKS_FRACTION).times(1.0 / 8);
+  }
+
+  /**
+   * Returns the memory for all the hash tables of one task. Spark promises a task half of its
+   * share, however much the other tasks have taken.
    */
   public DataSize hashTableLimit() {
-    return taskMemory.times(0.25);
+    return taskMemory.times(0.5);
   }
 }

@@ -6,8 +6,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.SparkSessionExtensions;
-import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.BitwiseAnd;
 import org.apache.spark.sql.catalyst.expressions.Cast;
@@ -24,24 +22,22 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
 import scala.Option;
-import scala.runtime.BoxedUnit;
 
 /**
- * A session extension that adds up decimals of 9 to 18 digits as longs, with the exact result.
+ * Adds up decimals of 9 to 18 digits as longs, with the exact result.
  *
  * <p>Spark does so up to 8 digits. Past that a sum outgrows a long, and Spark turns it into a
  * {@code BigInteger} and back for every row. This rule cuts each value into parts of 21 bits, whose
  * sums fit a long for 2<sup>42</sup> rows, and puts the parts together once for each group. An
  * average has the same sum within it.
  */
-public final class DecimalSums implements SparkSessionExtensionsProvider {
+public final class DecimalSums {
   /** The rule applies where this is {@code true}. */
   public static final String ENABLED = "spark.tuned.decimalSums.enabled";
 
@@ -49,24 +45,18 @@ public final class DecimalSums implements SparkSessionExtensionsProvider {
   private static final int MOST_DIGITS_SPARK_ADDS_AS_LONGS = 8;
   private static final int MOST_DIGITS_SPARK_AVERAGES_AS_DOUBLES = 11;
 
-  @Override
-  public BoxedUnit apply(SparkSessionExtensions extensions) {
-    extensions.injectPreCBORule(SumInParts::new);
-    return BoxedUnit.UNIT;
-  }
+  private DecimalSums() {}
 
-  private static final class SumInParts extends Rule<LogicalPlan> {
-    private final SparkSession spark;
-
-    SumInParts(SparkSession spark) {
-      this.spark = spark;
+  static final class Rule extends TunedRule<LogicalPlan> {
+    Rule(SparkSession spark) {
+      super(spark);
     }
 
     @Override
-    public LogicalPlan apply(LogicalPlan plan) {
+    LogicalPlan rewrite(LogicalPlan plan) {
       return (plan.containsPattern(TreePattern.SUM())
                   || plan.containsPattern(TreePattern.AVERAGE()))
-              && Boolean.parseBoolean(conf().getConfString(ENABLED, "false").strip())
+              && Switches.isOn(ENABLED, conf().getConfString(ENABLED, "false"))
           ? Plans.rewrite(plan, node -> mayChange(spark, node) ? withSumsInParts(node) : node)
           : plan;
     }

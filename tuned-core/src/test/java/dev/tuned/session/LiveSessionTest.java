@@ -17,7 +17,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class LiveSessionTest {
-  private static final String BROADCAST = "spark.sql.adaptive.autoBroadcastJoinThreshold";
+  private static final String ADVISORY = "spark.sql.adaptive.advisoryPartitionSizeInBytes";
 
   @BeforeEach
   @AfterEach
@@ -32,7 +32,7 @@ class LiveSessionTest {
     assertThatIllegalStateException()
         .isThrownBy(Tuned.session().strict()::getOrCreate)
         .withMessageContaining("spark.serializer");
-    assertThat(plain.conf().contains(BROADCAST)).isFalse();
+    assertThat(plain.conf().contains(ADVISORY)).isFalse();
 
     List<String> warnings =
         Logs.of(Level.WARN, () -> assertThat(Tuned.session().getOrCreate()).isSameAs(plain));
@@ -41,8 +41,8 @@ class LiveSessionTest {
         .singleElement()
         .asString()
         .contains("spark.serializer", "spark.sql.extensions")
-        .doesNotContain("spark.memory.fraction", "spark.master", BROADCAST);
-    assertThat(plain.conf().get(BROADCAST)).isEqualTo("50m");
+        .doesNotContain("spark.memory.fraction", "spark.master", ADVISORY);
+    assertThat(plain.conf().get(ADVISORY)).isEqualTo("64m");
     assertThat(plain.conf().get("spark.sql.shuffle.partitions")).isEqualTo("8");
     assertThat(Tuned.session().explain().setting("spark.serializer").orElseThrow().tookEffect())
         .isFalse();

@@ -4,25 +4,37 @@ import static dev.tuned.testing.TestSpark.assertSameRows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.tuned.spark.BloomFilters;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The template brings Spark's Bloom filters to far more joins, so they must lose no row. */
 class RuntimeFiltersTest {
+  @TempDir Path folder;
+
   private static Dataset<Row> join(boolean filtered, String key, String condition) {
     SparkSession spark =
-        TestSpark.session(
+        TestSpark.withTemplate(
             Map.of(
+                "spark.sql.ansi.enabled",
+                "false",
                 "spark.sql.autoBroadcastJoinThreshold",
                 "-1",
-                Template.FILTERED_SCAN_SIZE,
+                BloomFilters.APPLICATION_SIDE_THRESHOLD,
                 filtered ? "1" : "10g"));
     Dataset<Row> facts = spark.range(0, 2_000, 1, 2).selectExpr("id", key + " AS k");
     Dataset<Row> few = spark.range(0, 40, 1, 2).filter(condition).selectExpr(key + " AS k");
@@ -73,5 +85,74 @@ class RuntimeFiltersTest {
   @Test
   void aRandomFilterGivesItsKeysToBothReads() {
     assertLosesNoRow("id % 100", "rand(7) < 0.3");
+  }
+
+  /** Two joins, of which the first keeps only the events whose text is a number. */
+  private Dataset<Row> guarded(SparkSession spark, String key) {
+    return spark.sql(
+        """
+        SELECT id FROM parquet.`%1$s/events`
+        JOIN (SELECT id AS kind FROM parquet.`%1$s/ids` WHERE id = 1) USING (kind)
+        JOIN (SELECT id AS wanted FROM parquet.`%1$s/ids` WHERE id < 30) ON %2$s = wanted
+        """
+            .formatted(folder, key));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "cast(ref AS bigint), false",
+    "id div kind, false",
+    "id + (1 - kind) * 9223372036854775807, false",
+    "id % 50, true",
+    "bigint(length(ref)), true"
+  })
+  void aKeyThatCanFailStaysBehindTheJoinThatGuardsIt(String key, boolean filtered) {
+    SparkSession spark = eager();
+    spark.range(100).write().parquet(folder + "/ids");
+    spark
+        .range(3000)
+        .selectExpr("id", "id % 2 AS kind", "if(id % 2 = 1, string(id % 50), 'n/a') AS ref")
+        .write()
+        .parquet(folder + "/events");
+    Dataset<Row> joined = guarded(spark, key);
+
+    assertSameRows(joined, guarded(spark, key));
+    assertThat(filteredKeys(joined).stream().anyMatch(it -> !it.startsWith("kind")))
+        .isEqualTo(filtered);
+  }
+
+  @Test
+  void noFilterIsBuiltFromASourceWhoseRowsDependOnTheColumnsRead() throws IOException {
+    SparkSession spark = eager();
+    Files.writeString(folder.resolve("rows.csv"), "1,1\n2,oops\n3,oops\n");
+    Dataset<Row> bad =
+        spark
+            .read()
+            .schema("k long, n int, _corrupt_record string")
+            .csv(folder + "/rows.csv")
+            .filter("_corrupt_record IS NOT NULL");
+    Dataset<Row> joined = spark.range(1000).toDF("k").join(bad, "k");
+
+    assertThat(joined.collectAsList()).hasSize(2);
+    assertThat(filteredKeys(joined)).isEmpty();
+  }
+
+  private static SparkSession eager() {
+    return TestSpark.withTemplate(
+        Map.of(
+            "spark.sql.ansi.enabled",
+            "true",
+            "spark.sql.autoBroadcastJoinThreshold",
+            "-1",
+            BloomFilters.APPLICATION_SIDE_THRESHOLD,
+            "1"));
+  }
+
+  private static List<String> filteredKeys(Dataset<Row> joined) {
+    return Pattern.compile("might_contain\\(.*?xxhash64\\((.{6})")
+        .matcher(joined.queryExecution().sparkPlan().toString())
+        .results()
+        .map(match -> match.group(1))
+        .toList();
   }
 }

@@ -7,7 +7,10 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import dev.tuned.Tuned;
 import dev.tuned.session.Setting.Origin;
 import dev.tuned.size.DataSize;
+import dev.tuned.spark.BloomFilters;
 import dev.tuned.spark.Configuration;
+import dev.tuned.spark.HashJoins;
+import dev.tuned.testing.Logs;
 import dev.tuned.testing.TestSpark;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
+import org.apache.logging.log4j.Level;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -77,9 +81,7 @@ class SessionSettingsTest {
 
     assertThat(resolved(Tuned.session().config("spark.sql.extensions", "c.Code,b.Shared")))
         .containsEntry(
-            "spark.sql.extensions",
-            "dev.tuned.spark.CacheExtension,dev.tuned.spark.DecimalSums,dev.tuned.spark.HashJoins,"
-                + "dev.tuned.spark.FullFiles,a.Launcher,b.Shared,c.Code");
+            "spark.sql.extensions", "dev.tuned.spark.TunedExtension,a.Launcher,b.Shared,c.Code");
   }
 
   @Test
@@ -102,9 +104,22 @@ class SessionSettingsTest {
   }
 
   @Test
-  void turningBroadcastsOffIsRespected() {
-    assertThat(resolved(Tuned.session().config("spark.sql.autoBroadcastJoinThreshold", -1)))
-        .doesNotContainKey("spark.sql.adaptive.autoBroadcastJoinThreshold");
+  void aMistypedKeyOfTunedsIsNamedWithTheNearest() {
+    SessionBuilder builder = Tuned.session().config("spark.tuned.enable", false);
+
+    assertThat(builder.explain().setting("spark.tuned.enable").orElseThrow().toString())
+        .contains("NO EFFECT", "the nearest is spark.tuned.enabled");
+    assertThat(Logs.of(Level.WARN, () -> resolved(builder)))
+        .singleElement()
+        .asString()
+        .contains("spark.tuned.enable:", "spark.tuned.enabled");
+    assertThatIllegalStateException().isThrownBy(() -> resolved(builder.strict()));
+    assertThatIllegalStateException()
+        .isThrownBy(() -> resolved(Tuned.session().strict().config("Spark.Tuned.Native", true)))
+        .withMessageContaining("spark.tuned.native");
+    assertThatIllegalStateException()
+        .isThrownBy(() -> resolved(Tuned.session().strict().config(HashJoins.TABLE_LIMIT, "lots")))
+        .withMessageContaining("'lots' is no size");
   }
 
   @Test
@@ -117,11 +132,12 @@ class SessionSettingsTest {
 
     assertThat(resolved(Tuned.session().master("local[32]")))
         .containsEntry(PARTITIONS, "128")
-        .containsEntry(Template.FILTERED_SCAN_SIZE, "4096m");
-    assertThat(resolved(elastic)).doesNotContainKeys(PARTITIONS, Template.FILTERED_SCAN_SIZE);
+        .containsEntry(BloomFilters.APPLICATION_SIDE_THRESHOLD, "4096m");
+    assertThat(resolved(elastic))
+        .doesNotContainKeys(PARTITIONS, BloomFilters.APPLICATION_SIDE_THRESHOLD);
     assertThat(resolved(elastic.config("spark.dynamicAllocation.maxExecutors", 50)))
         .containsEntry(PARTITIONS, "800")
-        .containsEntry(Template.FILTERED_SCAN_SIZE, "10240m");
+        .containsEntry(BloomFilters.APPLICATION_SIDE_THRESHOLD, "10240m");
   }
 
   @Test

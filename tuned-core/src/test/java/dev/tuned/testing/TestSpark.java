@@ -2,9 +2,12 @@ package dev.tuned.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
+import dev.tuned.spark.Configuration;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -45,6 +48,20 @@ public final class TestSpark {
   public static SparkSession session(Map<String, String> settings) {
     SparkSession session = session().newSession();
     settings.forEach((key, value) -> session.conf().set(key, value));
+    return session;
+  }
+
+  /** Returns a new session with those values of the template that a live session can take. */
+  public static SparkSession withTemplate(Map<String, String> settings) {
+    SparkSession session = session().newSession();
+    Configuration.entries(
+            Tuned.session().master("local[2]").config(settings).applyTo(new SparkConf(false)))
+        .forEach(
+            (key, value) -> {
+              if (!Configuration.isReadByContext(key) && !Configuration.isReadBySession(key)) {
+                session.conf().set(key, value);
+              }
+            });
     return session;
   }
 
