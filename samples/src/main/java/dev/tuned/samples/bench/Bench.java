@@ -1,11 +1,15 @@
 package dev.tuned.samples.bench;
 
+import static java.util.stream.Collectors.toCollection;
+
 import dev.tuned.samples.bench.Suite.Arm;
 import dev.tuned.samples.bench.Suite.Case;
 import dev.tuned.size.DataSize;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +21,13 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** Runs the arms of a benchmark in turn, checks that they agree, and prints the medians. */
+/**
+ * Runs the arms of a benchmark in turn, checks that they agree, and prints the medians. It exits
+ * with 1 if an arm fails or gives another answer.
+ *
+ * <p>An arm gains from those that ran before it in the same JVM, which have compiled its code. So a
+ * first round is not counted, and each round starts with another arm.
+ */
 @Command(name = "Bench", mixinStandardHelpOptions = true, showDefaultValues = true)
 public final class Bench implements Callable<Integer> {
   @Parameters(description = "The benchmark's name.")
@@ -26,8 +36,13 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--scale", description = "Size of the input, relative to the usual.")
   private double scale = 1;
 
-  @Option(names = "--rounds", description = "Runs of each arm.")
+  @Option(names = "--rounds", description = "Counted runs of each arm.")
   private int rounds = 3;
+
+  @Option(
+      names = "--warm-up",
+      description = "Runs of each arm before those, which are not counted.")
+  private int warmUpRounds = 1;
 
   @Option(names = "--memory", description = "Heap and off-heap memory of each arm together.")
   private String memory = "4g";
@@ -52,6 +67,11 @@ public final class Bench implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    if (rounds < 1 || warmUpRounds < 0) {
+      throw new IllegalArgumentException(
+          "--rounds is %d and --warm-up is %d. Give at least 1 and 0."
+              .formatted(rounds, warmUpRounds));
+    }
     Workspace workspace = new Workspace(folder.toAbsolutePath(), name, scale);
     List<Case> cases = workspace.cases();
     FileUtils.deleteDirectory(workspace.scratch().toFile());
@@ -61,10 +81,10 @@ public final class Bench implements Callable<Integer> {
     }
     Results results = new Results();
     try {
-      for (int round = 0; round < rounds; round++) {
+      for (int round = -warmUpRounds; round < rounds; round++) {
         for (int index = 0; index < cases.size(); index++) {
           if (casePattern.matcher(cases.get(index).name()).find()) {
-            runArms(workspace, cases.get(index), index, results);
+            runArms(workspace, cases.get(index), index, round, results);
           }
         }
       }
@@ -72,20 +92,28 @@ public final class Bench implements Callable<Integer> {
       workers.values().forEach(Worker::close);
     }
     System.out.println(results.toMarkdown());
-    return results.answersAgree() ? 0 : 1;
+    return results.isSound() ? 0 : 1;
   }
 
-  private void runArms(Workspace workspace, Case work, int caseIndex, Results results)
+  private void runArms(Workspace workspace, Case work, int caseIndex, int round, Results results)
       throws IOException {
-    for (int index = 0; index < work.arms().size(); index++) {
-      Arm arm = work.arms().get(index);
-      if (armPattern.matcher(arm.name()).find() && !results.hasFailed(work.name(), arm.name())) {
-        Measurement measurement = worker(workspace, arm.engine()).run(caseIndex, index);
+    List<Arm> arms =
+        work.arms().stream()
+            .filter(arm -> armPattern.matcher(arm.name()).find())
+            .collect(toCollection(ArrayList::new));
+    arms.forEach(arm -> results.expect(work.name(), arm.name()));
+    Collections.rotate(arms, -round);
+    for (Arm arm : arms) {
+      if (!results.hasFailed(work.name(), arm.name())) {
+        Measurement measurement =
+            worker(workspace, arm.engine().jvm()).run(caseIndex, work.arms().indexOf(arm));
         if (!measurement.finished()) {
-          workers.remove(arm.engine());
+          workers.remove(arm.engine().jvm());
         }
         System.err.printf("%s, %s: %.2f s%n", work.name(), arm.name(), measurement.seconds());
-        results.add(work.name(), arm.name(), measurement);
+        if (round >= 0 || !measurement.finished()) {
+          results.add(work.name(), arm.name(), measurement);
+        }
       }
     }
   }

@@ -80,7 +80,10 @@ final class CacheSuite implements Suite {
       List.of(1, 2, 5).forEach(uses -> cases.add(arms(source, uses, Engine.PLAIN)));
     }
     cases.add(arms(new Source("native join", join, joined), 4, Engine.NATIVE));
-    cases.add(new Case("endurance", List.of(new Arm("named", Engine.PLAIN, CacheSuite::endure))));
+    cases.add(
+        new Case(
+            "endurance",
+            List.of(new Arm("named", Engine.PLAIN, CacheSuite::endure).withHelpers())));
     return cases;
   }
 
@@ -139,8 +142,10 @@ final class CacheSuite implements Suite {
         List.of(
             arm.apply("no cache", (shared, consumers) -> collect(consumers)),
             arm.apply("cache()", CacheSuite::cached),
-            arm.apply("named", (shared, consumers) -> scoped(shared, consumers, consumers)),
-            arm.apply("watching", (shared, consumers) -> scoped(shared, List.of(), consumers))));
+            arm.apply("named", (shared, consumers) -> scoped(shared, consumers, consumers))
+                .withHelpers(),
+            arm.apply("watching", (shared, consumers) -> scoped(shared, List.of(), consumers))
+                .withHelpers()));
   }
 
   private interface Strategy {

@@ -83,22 +83,24 @@ final class CallsSuite implements Suite {
             List.of(
                 arm.apply("Dataset.checkpoint", rows -> sparksCheckpoint(rows, folder)),
                 arm.apply("Parquet by hand", rows -> throughParquet(rows, folder)),
-                arm.apply("Tuned", rows -> tunedCheckpoint(rows, folder)))),
+                arm.apply("Tuned", rows -> tunedCheckpoint(rows, folder)).withHelpers())),
         new Case(
             "skew of a key",
             List.of(
                 arm.apply("by hand", rows -> largest(rows.groupBy("k").count())),
-                arm.apply("Tuned", rows -> Tuned.skew(rows, "k").hottestKeys().get(0).rows()))),
+                arm.apply("Tuned", rows -> Tuned.skew(rows, "k").hottestKeys().get(0).rows())
+                    .withHelpers())),
         new Case(
             "skew of partitions",
             List.of(
                 arm.apply("by hand", rows -> largest(rows.groupBy(spark_partition_id()).count())),
-                arm.apply("Tuned", rows -> Collections.max(Tuned.skew(rows).partitionRows())))),
+                arm.apply("Tuned", rows -> Collections.max(Tuned.skew(rows).partitionRows()))
+                    .withHelpers())),
         new Case(
             "check",
             List.of(
                 arm.apply("planning", rows -> plan(rows, it -> it.queryExecution().executedPlan())),
-                arm.apply("Tuned", rows -> plan(rows, Tuned::check)))));
+                arm.apply("Tuned", rows -> plan(rows, Tuned::check)).withHelpers())));
   }
 
   private static List<Case> onTable(Path original, Path table) {
@@ -119,17 +121,19 @@ final class CallsSuite implements Suite {
             List.of(
                 arm.apply("Delta's", describe),
                 arm.apply("Delta's, few tasks", describe).with(FEW_TASKS),
-                arm.apply("Tuned", tuned.andThen(it -> answer(it.health().files().files()))))),
+                arm.apply("Tuned", tuned.andThen(it -> answer(it.health().files().files())))
+                    .withHelpers())),
         new Case(
             "vacuum",
             List.of(
                 arm.apply("Delta's", vacuum),
                 arm.apply("Delta's, few tasks", vacuum).with(FEW_TASKS),
                 arm.apply(
-                    "Tuned",
-                    tuned
-                        .andThen(it -> it.vacuum().execute())
-                        .andThen(done -> filesLeft(table))))));
+                        "Tuned",
+                        tuned
+                            .andThen(it -> it.vacuum().execute())
+                            .andThen(done -> filesLeft(table)))
+                    .withHelpers())));
   }
 
   private static Answer answer(Object value) {

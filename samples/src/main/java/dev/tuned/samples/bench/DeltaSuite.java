@@ -59,7 +59,7 @@ final class DeltaSuite implements Suite {
             "first run",
             List.of(
                 unordered.arm("Delta's OPTIMIZE", DeltaSuite::whole),
-                unordered.arm("Tuned", DeltaSuite::tuned))),
+                unordered.arm("Tuned", DeltaSuite::tuned).withHelpers())),
         new Case(
             "later run",
             List.of(
@@ -68,8 +68,8 @@ final class DeltaSuite implements Suite {
                 changed
                     .arm("one day changed: WHERE, fewer log tasks", DeltaSuite::lateDay)
                     .with(Map.of("spark.databricks.delta.snapshotPartitions", "2")),
-                changed.arm("one day changed: Tuned", DeltaSuite::tuned),
-                unchanged.arm("nothing changed: Tuned", DeltaSuite::tuned))));
+                changed.arm("one day changed: Tuned", DeltaSuite::tuned).withHelpers(),
+                unchanged.arm("nothing changed: Tuned", DeltaSuite::tuned).withHelpers())));
   }
 
   /** The table that an arm starts from, and where it puts its copy. */

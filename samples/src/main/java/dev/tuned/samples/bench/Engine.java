@@ -6,9 +6,10 @@ import dev.tuned.session.SessionBuilder;
 import org.apache.spark.SparkConf;
 import org.apache.spark.sql.SparkSession;
 
-/** A way to set up Spark. Each runs in a JVM of its own, with the same cores and total memory. */
+/** A way to set up Spark. Each has the same cores and total memory. */
 enum Engine {
   PLAIN("Spark's defaults"),
+  HELPERS("Spark's defaults, with Tuned's helpers"),
   TEXTBOOK("textbook template"),
   EXPERT("hand-picked settings"),
   TUNED("Tuned.session()"),
@@ -25,6 +26,16 @@ enum Engine {
     return label;
   }
 
+  /** Returns whose JVM it runs in. Only one switch tells the helpers' engine from the plain one. */
+  Engine jvm() {
+    return this == HELPERS ? PLAIN : this;
+  }
+
+  /** The others have Tuned on their class path too, so they switch it off. */
+  boolean hasTunedOn() {
+    return this == HELPERS || this == TUNED || this == NATIVE;
+  }
+
   /** Returns the part of the total memory that is heap. The native engine takes the rest. */
   double heapShare() {
     return this == COMET || this == NATIVE ? 0.5 : 1;
@@ -32,7 +43,7 @@ enum Engine {
 
   SparkSession start(boolean delta) {
     return switch (this) {
-      case PLAIN -> plain(delta).getOrCreate();
+      case PLAIN, HELPERS -> plain(delta).getOrCreate();
       case TEXTBOOK ->
           plain(delta)
               .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")

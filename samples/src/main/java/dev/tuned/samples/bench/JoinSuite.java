@@ -50,7 +50,7 @@ final class JoinSuite implements Suite {
     Case against(String name, Arm... others) {
       List<Arm> arms = new ArrayList<>();
       arms.add(arm("plain", Engine.PLAIN, JoinSuite::plain));
-      arms.add(arm("saltedJoin", Engine.PLAIN, JoinSuite::tuned));
+      arms.add(arm("saltedJoin", Engine.PLAIN, JoinSuite::tuned).withHelpers());
       arms.addAll(List.of(others));
       return new Case(name, arms);
     }
@@ -184,9 +184,10 @@ final class JoinSuite implements Suite {
         List.of(
             checksummed("plain", buckets.andThen(rows -> rows.groupBy("k").agg(top))),
             checksummed(
-                "saltedAggregate",
-                buckets.andThen(
-                    rows -> Tuned.saltedAggregate(rows).by("k").partial(top).merge(merged)))));
+                    "saltedAggregate",
+                    buckets.andThen(
+                        rows -> Tuned.saltedAggregate(rows).by("k").partial(top).merge(merged)))
+                .withHelpers()));
   }
 
   private static Arm checksummed(String name, Function<SparkSession, Dataset<Row>> query) {

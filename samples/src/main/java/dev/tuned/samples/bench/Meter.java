@@ -1,5 +1,9 @@
 package dev.tuned.samples.bench;
 
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.tuned.decision.Decisions;
+import dev.tuned.decision.Obstacles;
 import dev.tuned.samples.bench.Suite.Answer;
 import dev.tuned.samples.bench.Suite.Arm;
 import java.util.ArrayList;
@@ -26,16 +30,31 @@ final class Meter extends SparkListener {
 
   static Measurement measure(SparkSession spark, Arm arm) throws TimeoutException {
     SparkContext context = spark.sparkContext();
+    spark.conf().set(Obstacles.ENABLED, arm.engine().hasTunedOn());
     arm.setUp().accept(spark);
     context.listenerBus().waitUntilEmpty();
     Meter meter = new Meter();
     context.addSparkListener(meter);
     long start = System.nanoTime();
-    Answer answer = arm.run().apply(spark);
+    Answer answer = run(spark, arm);
     double seconds = (System.nanoTime() - start) / 1e9;
     context.listenerBus().waitUntilEmpty();
     context.removeSparkListener(meter);
     return meter.result(seconds, answer);
+  }
+
+  /** A helper that ran with Tuned switched off would pass plain Spark's time off as its own. */
+  @SuppressWarnings("try")
+  private static Answer run(SparkSession spark, Arm arm) {
+    try (var listening =
+        Decisions.listen(
+            decision ->
+                checkState(
+                    arm.engine().hasTunedOn(),
+                    "The arm '%s' calls Tuned, which is off. Declare it withHelpers().",
+                    arm.name()))) {
+      return arm.run().apply(spark);
+    }
   }
 
   @Override

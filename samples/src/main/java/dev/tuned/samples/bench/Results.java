@@ -14,11 +14,15 @@ import java.util.Objects;
 final class Results {
   private final Map<String, Map<String, List<Measurement>>> cases = new LinkedHashMap<>();
 
-  void add(String work, String arm, Measurement measurement) {
-    cases
+  /** Gives the arm its place in the table, whichever runs first. */
+  List<Measurement> expect(String work, String arm) {
+    return cases
         .computeIfAbsent(work, name -> new LinkedHashMap<>())
-        .computeIfAbsent(arm, name -> new ArrayList<>())
-        .add(measurement);
+        .computeIfAbsent(arm, name -> new ArrayList<>());
+  }
+
+  void add(String work, String arm, Measurement measurement) {
+    expect(work, arm).add(measurement);
   }
 
   boolean hasFailed(String work, String arm) {
@@ -26,8 +30,15 @@ final class Results {
         .anyMatch(run -> !run.finished());
   }
 
-  boolean answersAgree() {
-    return cases.values().stream().allMatch(Results::agree);
+  /** Returns whether every arm finished, with the answer of the others. */
+  boolean isSound() {
+    return cases.values().stream()
+        .allMatch(
+            arms ->
+                agree(arms)
+                    && arms.values().stream()
+                        .flatMap(List::stream)
+                        .allMatch(Measurement::finished));
   }
 
   /** Returns each arm's median run, then its total and mean speed-up over the cases. */
@@ -88,6 +99,8 @@ final class Results {
 
   private static Measurement median(List<Measurement> runs) {
     var sorted = runs.stream().sorted(Comparator.comparingDouble(Measurement::seconds)).toList();
-    return sorted.get(sorted.size() / 2);
+    Measurement last = sorted.get(sorted.size() - 1);
+    // A failure sorts last, and must not hide behind the runs that finished.
+    return last.finished() ? sorted.get(sorted.size() / 2) : last;
   }
 }

@@ -61,9 +61,10 @@ final class SizeSuite implements Suite {
             "10,000 files",
             List.of(
                 arm(
-                    "estimateSize",
-                    spark -> unseen(spark, data.resolve("many")),
-                    SizeSuite::estimate))));
+                        "estimateSize",
+                        spark -> unseen(spark, data.resolve("many")),
+                        SizeSuite::estimate)
+                    .withHelpers())));
     Folders.flights()
         .ifPresent(
             folder -> {
@@ -86,7 +87,8 @@ final class SizeSuite implements Suite {
     return new Case(
         name,
         List.of(
-            arm("scan", read, SizeSuite::scan), arm("estimateSize", read, SizeSuite::estimate)));
+            arm("scan", read, SizeSuite::scan),
+            arm("estimateSize", read, SizeSuite::estimate).withHelpers()));
   }
 
   /** Spark lists the files before the clock starts. */

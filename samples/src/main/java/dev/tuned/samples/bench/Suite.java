@@ -52,6 +52,11 @@ interface Suite {
           run);
     }
 
+    /** Lets an arm call Tuned's helpers, where its engine would have Tuned switched off. */
+    Arm withHelpers() {
+      return new Arm(name, engine == Engine.PLAIN ? Engine.HELPERS : engine, setUp, run);
+    }
+
     /** Returns the arm with settings that hold while it runs. */
     Arm with(Map<String, String> settings) {
       return new Arm(

@@ -76,7 +76,7 @@ final class WideSuite implements Suite {
         "optimize",
         List.of(
             arm.apply("Delta's OPTIMIZE", new Style.Plain()),
-            arm.apply("Tuned", new Style.WithTuned())));
+            arm.apply("Tuned", new Style.WithTuned()).withHelpers()));
   }
 
   private static List<Case> writes(Path data, Path scratch) {
@@ -101,21 +101,23 @@ final class WideSuite implements Suite {
                 arm.apply(
                     "plain", facts -> facts.join(dimension.apply(facts), "k").write().parquet(out)),
                 arm.apply(
-                    "Tuned",
-                    facts ->
-                        Tuned.saltedJoin(facts, dimension.apply(facts), "k")
-                            .write()
-                            .parquet(out)))),
+                        "Tuned",
+                        facts ->
+                            Tuned.saltedJoin(facts, dimension.apply(facts), "k")
+                                .write()
+                                .parquet(out))
+                    .withHelpers())),
         new Case(
             "a copy",
             List.of(
                 copy,
                 arm.apply(
-                    "smartRepartition",
-                    facts -> Tuned.smartRepartition(facts).write().parquet(out)),
-                arm.apply("Tuned.write", facts -> Tuned.write(facts).parquet(out)),
-                arm.apply("cacheIfReused", facts -> inCacheScope(facts, out)),
-                arm.apply("diagnose", facts -> diagnosed(facts, out)))));
+                        "smartRepartition",
+                        facts -> Tuned.smartRepartition(facts).write().parquet(out))
+                    .withHelpers(),
+                arm.apply("Tuned.write", facts -> Tuned.write(facts).parquet(out)).withHelpers(),
+                arm.apply("cacheIfReused", facts -> inCacheScope(facts, out)).withHelpers(),
+                arm.apply("diagnose", facts -> diagnosed(facts, out)).withHelpers())));
   }
 
   @SuppressWarnings("try")

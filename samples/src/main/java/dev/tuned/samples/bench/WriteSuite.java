@@ -51,8 +51,8 @@ final class WriteSuite implements Suite {
                 arm.apply(
                     "REBALANCE",
                     rows -> rows.hint("rebalance", "day").write().partitionBy("day").parquet(out)),
-                arm.apply(
-                    "Tuned.write", rows -> Tuned.write(rows).partitionBy("day").parquet(out)))),
+                arm.apply("Tuned.write", rows -> Tuned.write(rows).partitionBy("day").parquet(out))
+                    .withHelpers())),
         new Case(
             "well laid out",
             List.of(
@@ -61,10 +61,13 @@ final class WriteSuite implements Suite {
                     rows -> rows.repartition(filesFor(rows.count())).write().parquet(out)),
                 arm.apply("REBALANCE", rows -> rows.hint("rebalance").write().parquet(out)),
                 arm.apply("as it is", rows -> rows.write().parquet(out)),
-                arm.apply("as it is, diagnosed", rows -> WideSuite.diagnosed(rows, out)),
+                arm.apply("as it is, diagnosed", rows -> WideSuite.diagnosed(rows, out))
+                    .withHelpers(),
                 arm.apply(
-                    "smartRepartition", rows -> Tuned.smartRepartition(rows).write().parquet(out)),
-                arm.apply("Tuned.write", rows -> Tuned.write(rows).parquet(out)))));
+                        "smartRepartition",
+                        rows -> Tuned.smartRepartition(rows).write().parquet(out))
+                    .withHelpers(),
+                arm.apply("Tuned.write", rows -> Tuned.write(rows).parquet(out)).withHelpers())));
   }
 
   private static int filesFor(long rows) {
