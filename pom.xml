@@ -127,7 +127,7 @@
           <version>3.11.2</version>
           <configuration>
             <doclint>all,-missing</doclint>
-            <excludePackageNames>dev.tuned.spark</excludePackageNames>
+            <excludePackageNames>dev.tuned.spark:dev.tuned.internal:dev.tuned.internal.*</excludePackageNames>
             <legacyMode>true</legacyMode>
             <notimestamp>true</notimestamp>
             <quiet>true</quiet>

@@ -34,6 +34,8 @@ class LayeringTest {
         .definedBy("dev.tuned.(session|join|partition|cache|diagnose)..")
         .layer("measuring")
         .definedBy("dev.tuned.(size|decision)..")
+        .layer("internal")
+        .definedBy("dev.tuned.internal..")
         .layer("spark")
         .definedBy("dev.tuned.spark..")
         .whereLayer("front door")
@@ -51,10 +53,10 @@ class LayeringTest {
   }
 
   @Test
-  void onlyTheSparkPackageTouchesCatalystAndScala() {
+  void onlyInternalPackagesTouchCatalystAndScala() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("dev.tuned.spark..")
+        .resideOutsideOfPackages("dev.tuned.spark..", "dev.tuned.internal..")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(INTERNALS)
@@ -65,11 +67,13 @@ class LayeringTest {
   void publicSignaturesNameNoInternalType() {
     var internal =
         resideInAnyPackage(INTERNALS)
-            .or(resideInAnyPackage("dev.tuned.shaded..", "com.google..", "dev.tuned.spark.."));
+            .or(resideInAnyPackage("dev.tuned.shaded..", "com.google.."))
+            .or(resideInAnyPackage("dev.tuned.spark..", "dev.tuned.internal.."));
     assertThat(
             MAIN.stream()
                 .filter(type -> type.getModifiers().contains(JavaModifier.PUBLIC))
                 .filter(type -> !type.getPackageName().startsWith("dev.tuned.spark"))
+                .filter(type -> !type.getPackageName().startsWith("dev.tuned.internal"))
                 .map(JavaClass::getCodeUnits)
                 .flatMap(units -> units.stream())
                 .filter(unit -> unit.getModifiers().contains(JavaModifier.PUBLIC))

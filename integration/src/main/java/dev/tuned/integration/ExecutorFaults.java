@@ -5,22 +5,25 @@ import static org.apache.spark.sql.functions.expr;
 import dev.tuned.Tuned;
 import dev.tuned.cache.CacheScope;
 import dev.tuned.join.JoinStrategy;
+import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import scala.Tuple2;
 
 /** Loses an executor in each helper. It needs the {@link Saboteur} as a plugin. */
 public final class ExecutorFaults {
   private ExecutorFaults() {}
 
-  private record Parcel(int number, List<String> contents) {}
+  private record Parcel(int number, List<String> contents) implements Serializable {}
 
   public static void main(String[] arguments) {
     Path folder = Path.of(arguments[0]);
@@ -66,14 +69,17 @@ public final class ExecutorFaults {
   private static void tellSettings(SparkSession spark) {
     Facts.tell("partitions", spark.conf().get("spark.sql.shuffle.partitions"));
     Facts.tell("codec", spark.conf().get("spark.io.compression.codec"));
-    JavaRDD<Parcel> shuffled =
-        JavaSparkContext.fromSparkContext(spark.sparkContext())
-            .parallelize(List.of(1, 2), 2)
-            .map(
-                number ->
-                    new Parcel(
-                        number, List.of(SparkEnv.get().serializer().getClass().getSimpleName())))
-            .repartition(1);
-    Facts.tell("shuffled with", shuffled.collect().get(0).contents());
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    Broadcast<List<String>> contents = context.broadcast(List.of("book"));
+    JavaPairRDD<Integer, Parcel> shuffled =
+        context
+            .parallelize(List.of(new Parcel(1, List.of()), new Parcel(2, List.of())), 2)
+            .mapToPair(empty -> new Tuple2<>(0, new Parcel(empty.number(), contents.value())))
+            .reduceByKey((one, other) -> new Parcel(one.number() + other.number(), one.contents()));
+    Facts.tell("parcels", shuffled.values().collect());
+    Facts.tell("shuffled with", SparkEnv.get().serializer().getClass().getSimpleName());
+    Facts.tell(
+        "in effect",
+        Tuned.session().explain().setting("spark.serializer").orElseThrow().tookEffect());
   }
 }

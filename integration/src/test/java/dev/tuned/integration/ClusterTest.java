@@ -116,7 +116,9 @@ class ClusterTest {
     assertThat(facts)
         .containsEntry("partitions", "7")
         .containsEntry("codec", "zstd")
-        .containsEntry("shuffled with", "[KryoSerializer]")
+        .containsEntry("shuffled with", "ExactKryoSerializer")
+        .containsEntry("parcels", "[Parcel[number=3, contents=[book]]]")
+        .containsEntry("in effect", "true")
         .containsEntry("stored", "true");
     for (String helper : List.of("SALT", "ISOLATE", "cache", "write")) {
       assertThat(facts).containsEntry(helper + " killed", "true").containsEntry(helper, ALL_IDS);

@@ -12,10 +12,12 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.util.Utils;
 
 /** Boils the counts of all keys down to what {@link Skew} needs, on the executors. */
 final class KeyTally implements Serializable {
@@ -37,23 +39,43 @@ final class KeyTally implements Serializable {
     int partitions =
         Integer.parseInt(dataset.sparkSession().conf().get("spark.sql.shuffle.partitions").strip());
     Column key = struct(keys.stream().map(dataset::col).toArray(Column[]::new));
-    return dataset
-        .groupBy(key.as("key"))
-        .agg(count(lit(1)))
-        .withColumn("partition", pmod(hash(col("key")), lit(partitions)))
-        .toJavaRDD()
-        .treeAggregate(new KeyTally(partitions), KeyTally::add, KeyTally::merge)
-        .toSkew();
+    byte[] tally =
+        dataset
+            .groupBy(key.as("key"))
+            .agg(count(lit(1)))
+            .withColumn("partition", pmod(hash(col("key")), lit(partitions)))
+            .toJavaRDD()
+            .mapPartitions(counts -> List.of(of(counts, partitions).toBytes()).iterator())
+            .treeAggregate(new KeyTally(partitions).toBytes(), KeyTally::merge, KeyTally::merge);
+    return fromBytes(tally).toSkew();
   }
 
-  private KeyTally add(Row counted) {
+  private static KeyTally of(Iterator<Row> counts, int partitions) {
+    KeyTally tally = new KeyTally(partitions);
+    counts.forEachRemaining(tally::add);
+    return tally;
+  }
+
+  /** A tally travels as bytes, which pass even a Kryo that requires classes to be registered. */
+  private byte[] toBytes() {
+    return Utils.serialize(this);
+  }
+
+  private static KeyTally fromBytes(byte[] bytes) {
+    return Utils.deserialize(bytes, Utils.getContextOrSparkClassLoader());
+  }
+
+  private void add(Row counted) {
     keys++;
     partitionRows[counted.getInt(2)] += rows(counted);
     offer(counted);
-    return this;
   }
 
-  private KeyTally merge(KeyTally other) {
+  private static byte[] merge(byte[] one, byte[] other) {
+    return fromBytes(one).plus(fromBytes(other)).toBytes();
+  }
+
+  private KeyTally plus(KeyTally other) {
     keys += other.keys;
     Arrays.setAll(partitionRows, index -> partitionRows[index] + other.partitionRows[index]);
     other.hottest.forEach(this::offer);

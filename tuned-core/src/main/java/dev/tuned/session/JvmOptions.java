@@ -5,7 +5,6 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.spark.launcher.JavaModuleOptions;
 
 /** What only the launcher of this JVM could have given it. */
@@ -31,13 +30,6 @@ final class JvmOptions {
     if (!JAVA_BASE.isExported("sun.nio.ch", SPARK)) {
       throw new IllegalStateException("Spark cannot run in this JVM: " + missingFlags());
     }
-  }
-
-  static Optional<String> obstacleToKryo() {
-    boolean open =
-        Stream.of("java.lang", "java.lang.invoke", "java.nio", "java.util")
-            .allMatch(name -> JAVA_BASE.isOpen(name, SPARK));
-    return open ? Optional.empty() : Optional.of(missingFlags());
   }
 
   /** Returns why a driver setting comes too late, if it does. */

@@ -1,100 +1,20 @@
 package dev.tuned.session;
 
 import com.esotericsoftware.kryo.Kryo;
-import com.esotericsoftware.kryo.KryoSerializable;
-import com.esotericsoftware.kryo.Serializer;
-import com.esotericsoftware.kryo.serializers.CollectionSerializer;
-import com.esotericsoftware.kryo.serializers.DefaultSerializers.KryoSerializableSerializer;
-import com.esotericsoftware.kryo.serializers.DefaultSerializers.TreeMapSerializer;
-import com.esotericsoftware.kryo.serializers.DefaultSerializers.TreeSetSerializer;
-import com.esotericsoftware.kryo.serializers.FieldSerializer;
-import com.esotericsoftware.kryo.serializers.JavaSerializer;
-import com.esotericsoftware.kryo.serializers.MapSerializer;
-import java.io.Externalizable;
-import java.io.Serializable;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collection;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
-import java.util.LinkedList;
-import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
+import dev.tuned.internal.kryo.LenientRegistrator;
 import org.apache.spark.serializer.KryoRegistrator;
 
 /**
- * Makes Kryo carry whatever Java's serializer can. Kryo copies fields and refills collections,
- * which fails on records and read-only collections, and skips a class's own serialization hooks.
- * Spark loads this class by name; registrators of the user's run after it.
+ * Reads and writes {@code Encoders.kryo} data as Tuned 0.1.0 did. Its template named this class in
+ * {@code spark.kryo.registrator}, which shifts Kryo's class ids, so plain Spark cannot read what
+ * was saved then. Name it there, before any registrator of your own, only to read such data.
  */
 public final class KryoDefaults implements KryoRegistrator {
-  private static final Set<String> HOOKS =
-      Set.of("writeObject", "readObject", "writeReplace", "readResolve");
-  private static final Set<Class<?>> REFILLABLE =
-      Set.of(
-          ArrayDeque.class,
-          ArrayList.class,
-          ConcurrentHashMap.class,
-          HashMap.class,
-          HashSet.class,
-          LinkedHashMap.class,
-          LinkedHashSet.class,
-          LinkedList.class,
-          TreeMap.class,
-          TreeSet.class);
-
   /** For Spark to call. */
   public KryoDefaults() {}
 
   @Override
   public void registerClasses(Kryo kryo) {
-    kryo.addDefaultSerializer(KryoSerializable.class, KryoSerializableSerializer.class);
-    kryo.addDefaultSerializer(Collection.class, (owner, type) -> forContainer(type));
-    kryo.addDefaultSerializer(Map.class, (owner, type) -> forContainer(type));
-    kryo.setDefaultSerializer(KryoDefaults::forObject);
-    ReadOnlySerializer.register(kryo);
-  }
-
-  private static Serializer<?> forObject(Kryo kryo, Class<?> type) {
-    if (type.isRecord() && !hasHooks(type)) {
-      return new RecordSerializer(type);
-    }
-    boolean closedToReflection = type.getModule().isNamed();
-    return leavesToJava(type) && (closedToReflection || hasHooks(type))
-        ? new JavaSerializer()
-        : new FieldSerializer<>(kryo, type);
-  }
-
-  private static Serializer<?> forContainer(Class<?> type) {
-    if (leavesToJava(type) && !REFILLABLE.contains(type)) {
-      return new JavaSerializer();
-    }
-    if (Map.class.isAssignableFrom(type)) {
-      return TreeMap.class.isAssignableFrom(type) ? new TreeMapSerializer() : new MapSerializer();
-    }
-    return TreeSet.class.isAssignableFrom(type)
-        ? new TreeSetSerializer()
-        : new CollectionSerializer();
-  }
-
-  /** Spark's and Scala's own classes are made to work with Kryo. */
-  private static boolean leavesToJava(Class<?> type) {
-    return Serializable.class.isAssignableFrom(type)
-        && !type.getName().startsWith("org.apache.spark.")
-        && !type.getName().startsWith("scala.");
-  }
-
-  private static boolean hasHooks(Class<?> type) {
-    return Externalizable.class.isAssignableFrom(type)
-        || Stream.<Class<?>>iterate(type, each -> each != null, Class::getSuperclass)
-            .flatMap(each -> Arrays.stream(each.getDeclaredMethods()))
-            .anyMatch(method -> HOOKS.contains(method.getName()));
+    new LenientRegistrator().registerClasses(kryo);
   }
 }

@@ -1,5 +1,6 @@
 package dev.tuned.session;
 
+import dev.tuned.internal.kryo.ExactKryoSerializer;
 import dev.tuned.spark.Configuration;
 import dev.tuned.spark.Sessions;
 import java.util.HashMap;
@@ -22,6 +23,10 @@ record LiveSpark(Map<String, String> all, boolean hasSession) {
   private static LiveSpark of(SparkContext running) {
     Optional<SparkSession> session = Configuration.liveSession();
     Map<String, String> all = new HashMap<>(Configuration.entries(running.getConf()));
+    // On a cluster, Tuned's serializer takes its own name out of the context's settings.
+    if (running.env().serializer() instanceof ExactKryoSerializer) {
+      all.put(ExactKryoSerializer.KEY, ExactKryoSerializer.class.getName());
+    }
     session.map(Configuration::entries).orElse(Map.of()).entrySet().stream()
         .filter(entry -> !Configuration.isReadByContext(entry.getKey()))
         .forEach(entry -> all.put(entry.getKey(), entry.getValue()));

@@ -23,8 +23,6 @@ final class Settings {
           "spark.files",
           "spark.jars",
           "spark.jars.packages",
-          "spark.kryo.classesToRegister",
-          "spark.kryo.registrator",
           NativeEngine.PLUGINS,
           "spark.sql.extensions",
           "spark.sql.queryExecutionListeners",
@@ -84,7 +82,7 @@ final class Settings {
     if (!LISTS.contains(higher.key()) || satisfies(higher.value(), lower)) {
       return higher;
     }
-    // Lower entries go first, so that the user's own registrators and extensions get the last word.
+    // Lower entries go first, so that the user's own extensions get the last word.
     String merged =
         Stream.of(lower, higher)
             .flatMap(setting -> COMMAS.splitToStream(setting.value()))

@@ -1,166 +1,222 @@
 package dev.tuned.session;
 
+import static dev.tuned.testing.TestSpark.assertSameRows;
+import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.esotericsoftware.kryo.Kryo;
 import dev.tuned.Tuned;
+import dev.tuned.cache.CacheScope;
+import dev.tuned.cache.Checkpoint;
+import dev.tuned.diagnose.Diagnosis;
+import dev.tuned.internal.kryo.ExactKryoSerializer;
+import dev.tuned.join.JoinStrategy;
+import dev.tuned.size.SizeEstimate;
+import dev.tuned.spark.Configuration;
 import dev.tuned.testing.TestSpark;
-import java.io.IOException;
-import java.io.ObjectInputStream;
+import dev.tuned.testing.Work;
 import java.io.Serializable;
 import java.math.BigDecimal;
-import java.time.DayOfWeek;
+import java.nio.file.Path;
 import java.time.LocalDate;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.EnumMap;
-import java.util.EnumSet;
-import java.util.HashMap;
-import java.util.HashSet;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.UUID;
-import java.util.stream.Stream;
+import java.util.Vector;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.serializer.KryoRegistrator;
 import org.apache.spark.serializer.KryoSerializer;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.storage.StorageLevel;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import scala.reflect.ClassTag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import scala.Tuple2;
 import scala.reflect.ClassTag$;
 
 class KryoTest {
-  private static final ClassTag<Object> ANY = ClassTag$.MODULE$.apply(Object.class);
-  private static JavaSparkContext context;
+  private static final String REGISTRATOR = "spark.kryo.registrator";
 
-  private record Order(long id, String note, List<Line> lines) implements Serializable {}
+  /** A {@link Visits} as Encoders.kryo saved it under Tuned 0.1.0, on Spark 3.5, 4.1 and 4.2. */
+  private static final String SAVED_BY_FIRST_TEMPLATE =
+      "AQBkZXYudHVuZWQuc2Vzc2lvbi5WaXNpdPMBAwAAAAAAAACHAQF7aOXP"
+          + "iwEAAMDUVAc+AQIDAWhvbeUDAWNhcvRdAQMBbmX3AgEAAAA=";
 
-  private record Line(BigDecimal price, LocalDate day) implements Serializable {}
+  private record Order(long id, BigDecimal price, LocalDate day) implements Serializable {}
 
-  /** Restores a transient field in a hook, which bare Kryo never calls. */
-  private static final class Greeter implements Serializable {
-    private static final long serialVersionUID = 1;
-    private transient String greeting;
-
-    Greeter(String greeting) {
-      this.greeting = greeting;
-    }
-
-    private void readObject(ObjectInputStream input) throws IOException, ClassNotFoundException {
-      input.defaultReadObject();
-      greeting = "hello";
-    }
+  private static final class Unmarked {
+    int number = 42;
   }
 
   public static final class OwnRegistrator implements KryoRegistrator {
     @Override
     public void registerClasses(Kryo kryo) {
-      kryo.register(Order.class, 4321);
+      kryo.register(Unmarked.class);
     }
   }
 
-  @BeforeAll
-  static void start() {
+  @BeforeEach
+  @AfterEach
+  void stopSpark() {
     TestSpark.stop();
-    SessionBuilder builder =
-        Tuned.session().config("spark.kryo.registrator", OwnRegistrator.class.getName());
-    context = new JavaSparkContext(builder.getOrCreate().sparkContext());
+    Configuration.liveContext().ifPresent(context -> context.stop());
   }
 
-  @AfterAll
-  static void stop() {
-    context.stop();
-    TestSpark.stop();
+  private static SessionBuilder session() {
+    return Tuned.session().master("local[2]").config("spark.sql.shuffle.partitions", 2);
   }
 
-  private static List<Object> values() {
-    TreeSet<Integer> descending = new TreeSet<>(Comparator.reverseOrder());
-    descending.addAll(List.of(1, 2, 3));
-    return new ArrayList<>(
-        List.of(
-            new Order(1, null, List.of(new Line(BigDecimal.TEN, LocalDate.EPOCH))),
-            List.of(),
-            List.of(1),
-            List.of(1, 2, 3),
-            Set.of(1),
-            Set.of(1, 2, 3),
-            Map.of(),
-            Map.of(1, 2),
-            Map.of(1, List.of(2), 3, Set.of(4)),
-            Stream.of("a", null).toList(),
-            Arrays.asList(1, 2),
-            Collections.unmodifiableList(new ArrayList<>(List.of(1, 2))),
-            Collections.unmodifiableList(List.of(1, 2)),
-            Collections.unmodifiableSet(new HashSet<>(Set.of(1, 2))),
-            Collections.unmodifiableMap(new HashMap<>(Map.of(1, 2))),
-            Collections.unmodifiableSortedSet(descending),
-            Collections.unmodifiableNavigableMap(new TreeMap<>(Map.of(1, 2))),
-            Collections.synchronizedList(new ArrayList<>(List.of(1))),
-            Collections.emptyList(),
-            Collections.singleton(1),
-            Collections.singletonMap(1, 2),
-            Collections.nCopies(2, "a"),
-            EnumSet.of(DayOfWeek.MONDAY),
-            new EnumMap<>(Map.of(DayOfWeek.MONDAY, 1)),
-            new UUID(1, 2),
-            DayOfWeek.FRIDAY,
-            descending));
-  }
-
-  private static Object copy(SparkConf conf, Object value) {
-    var serializer = new KryoSerializer(conf).newInstance();
-    return serializer.deserialize(serializer.serialize(value, ANY), ANY);
+  private static JavaSparkContext context(SparkSession spark) {
+    return JavaSparkContext.fromSparkContext(spark.sparkContext());
   }
 
   @Test
-  void bareKryoFails() {
-    assertThatThrownBy(() -> copy(new SparkConf(), values().get(0))).isNotNull();
-    assertThatThrownBy(() -> copy(new SparkConf(), List.of(1))).isNotNull();
-    assertThat(((Greeter) copy(new SparkConf(), new Greeter("hello"))).greeting).isNull();
-  }
+  void valuesSurviveShufflesCachesBroadcastsAndCollects() {
+    JavaSparkContext context = context(session().getOrCreate());
+    Broadcast<Map<Integer, String>> names =
+        context.broadcast(context.parallelizePairs(List.of(new Tuple2<>(1, "a"))).collectAsMap());
+    Pattern letter = Pattern.compile("A", Pattern.CASE_INSENSITIVE);
 
-  @Test
-  void valuesSurviveShufflesBroadcastsAndCollects() {
-    Broadcast<List<Object>> broadcast = context.broadcast(values());
-
-    assertThat(context.parallelize(values(), 2).repartition(3).collect())
-        .containsExactlyInAnyOrderElementsOf(values());
-    assertThat(context.parallelize(List.of(1)).map(one -> broadcast.value()).first())
-        .isEqualTo(values());
-  }
-
-  @Test
-  void serializationHooksRun() {
-    assertThat(((Greeter) copy(context.getConf(), new Greeter("hello"))).greeting)
-        .isEqualTo("hello");
-  }
-
-  @Test
-  void readOnlyCollectionsStayReadOnly() {
-    List<?> copy = (List<?>) copy(context.getConf(), List.of(1));
-
-    assertThatThrownBy(copy::clear).isInstanceOf(UnsupportedOperationException.class);
-  }
-
-  @Test
-  void theUsersRegistratorRunsToo() {
-    Kryo kryo = new KryoSerializer(context.getConf()).newKryo();
-
-    assertThat(kryo.getRegistration(Order.class).getId()).isEqualTo(4321);
-  }
-
-  @Test
-  void aLargeArrayIsCollected() {
+    assertThat(
+            context
+                .parallelize(List.<Object>of("ordinary", letter, 2), 1)
+                .repartition(1)
+                .persist(StorageLevel.MEMORY_ONLY_SER())
+                .map(
+                    it -> it instanceof Pattern it2 ? it2.matcher(names.value().get(1)).find() : it)
+                .collect())
+        .containsExactly("ordinary", true, 2);
     assertThat(context.parallelize(List.of(70 << 20), 1).map(byte[]::new).first().length)
         .isEqualTo(70 << 20);
+  }
+
+  @Test
+  void recordsShuffleInFewerBytesUntilTunedIsSwitchedOff() {
+    SparkSession spark = session().config("spark.shuffle.compress", false).getOrCreate();
+    long withKryo = bytesToShuffleOrders(spark);
+    spark.conf().set("spark.tuned.enabled", false);
+
+    assertThat(withKryo).isPositive().isLessThan(bytesToShuffleOrders(spark) / 2);
+  }
+
+  private static long bytesToShuffleOrders(SparkSession spark) {
+    List<Order> orders =
+        LongStream.range(0, 2_000)
+            .mapToObj(id -> new Order(id, BigDecimal.valueOf(id, 2), LocalDate.ofEpochDay(id)))
+            .toList();
+    return Work.of(
+            spark,
+            () ->
+                assertThat(context(spark).parallelize(orders, 1).repartition(1).collect())
+                    .isEqualTo(orders))
+        .sum(metrics -> metrics.shuffleWriteMetrics().bytesWritten());
+  }
+
+  @Test
+  void encodersKryoWritesAndReadsPlainSparksBytes() {
+    var kryo = new KryoSerializer(new SparkConf(false)).newInstance();
+    byte[] plain = kryo.serialize(new Visits(), ClassTag$.MODULE$.apply(Visits.class)).array();
+    SparkSession spark = session().getOrCreate();
+    Dataset<Row> saved =
+        spark.createDataset(List.of(new Visits()), Encoders.kryo(Visits.class)).toDF();
+
+    assertThat(plain).isNotEqualTo(Base64.getDecoder().decode(SAVED_BY_FIRST_TEMPLATE));
+    assertThat(saved.first().<byte[]>getAs(0)).isEqualTo(plain);
+    assertThat(decode(spark, plain)).hasToString(new Visits().toString());
+  }
+
+  @Test
+  void whatTheFirstTemplateSavedIsReadWithItsRegistrator() {
+    SparkSession spark = session().config(REGISTRATOR, KryoDefaults.class.getName()).getOrCreate();
+
+    assertThat(decode(spark, Base64.getDecoder().decode(SAVED_BY_FIRST_TEMPLATE)))
+        .hasToString(new Visits().toString());
+    assertThat(spark.sparkContext().env().serializer()).isInstanceOf(ExactKryoSerializer.class);
+  }
+
+  private static Visits decode(SparkSession spark, byte[] bytes) {
+    return spark
+        .createDataset(List.of(bytes), Encoders.BINARY())
+        .as(Encoders.kryo(Visits.class))
+        .first();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "spark.serializer, org.apache.spark.serializer.KryoSerializer",
+    "spark.serializer, org.apache.spark.serializer.JavaSerializer",
+    "spark.kryo.registrator, com.example.Registrator",
+    "spark.kryo.classesToRegister, com.example.Order",
+    "spark.kryo.registrationRequired, true"
+  })
+  void aJobsOwnSetUpIsLeftAlone(String key, String value) {
+    assertThat(Configuration.entries(session().applyTo(new SparkConf(false).set(key, value))))
+        .containsEntry(key, value)
+        .allSatisfy(
+            (name, any) ->
+                assertThat(name.equals(key) || !name.matches(".*(kryo|serializer).*"))
+                    .as(name)
+                    .isTrue());
+  }
+
+  @Test
+  void aJobsOwnKryoCarriesWhatIsNotSerializable() {
+    JavaSparkContext context =
+        context(
+            session()
+                .config("spark.serializer", KryoSerializer.class.getName())
+                .config(REGISTRATOR, OwnRegistrator.class.getName())
+                .getOrCreate());
+    @SuppressWarnings("JdkObsolete")
+    var held = new AtomicReference<>(new Vector<>(List.of(new Unmarked())));
+
+    assertThat(context.parallelize(List.of(held)).repartition(1).first().get().get(0).number)
+        .isEqualTo(42);
+  }
+
+  @Test
+  void helpersWorkWhereKryoRequiresRegistration(@TempDir Path folder) {
+    SparkSession spark =
+        session()
+            .config("spark.serializer", KryoSerializer.class.getName())
+            .config("spark.kryo.registrationRequired", true)
+            .config("spark.sql.autoBroadcastJoinThreshold", -1)
+            .getOrCreate();
+    String input = folder.resolve("input").toString();
+    spark.range(4_000).selectExpr("id", "if(id < 3000, 0, id) key").write().parquet(input);
+    Dataset<Row> rows = spark.read().parquet(input).filter(col("id").mod(2).equalTo(0));
+
+    assertThat(Tuned.skew(rows, "key").hottestKeys().get(0).rows()).isEqualTo(1_500);
+    assertThat(Tuned.skew(rows).rows()).isEqualTo(2_000);
+    assertThat(Tuned.estimateSize(rows).source()).isNotEqualTo(SizeEstimate.Source.UNKNOWN);
+    Dataset<Row> keys = spark.range(4_000).toDF("key");
+    for (JoinStrategy strategy : List.of(JoinStrategy.SALT, JoinStrategy.ISOLATE)) {
+      assertSameRows(
+          Tuned.join(rows, keys).on("key").strategy(strategy).plan().dataset(),
+          rows.join(keys, "key"));
+    }
+    try (Diagnosis diagnosis = Tuned.diagnose(spark);
+        CacheScope scope = Tuned.cache(rows.selectExpr("sha2(string(id), 512) d")).uses(9).open();
+        Checkpoint<Row> saved = Tuned.checkpoint(rows, folder.resolve("saved").toString())) {
+      String output = folder.resolve("output").toString();
+      Tuned.write(Tuned.smartRepartition(saved.dataset(), "key")).parquet(output);
+
+      assertSameRows(spark.read().parquet(output), rows);
+      assertThat(rows.selectExpr("sha2(string(id), 512) d").distinct().count())
+          .as("%s", scope.decision())
+          .isEqualTo(2_000);
+      assertThat(diagnosis.report().complete()).isTrue();
+    }
   }
 }

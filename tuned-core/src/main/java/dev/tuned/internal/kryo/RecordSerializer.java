@@ -1,4 +1,4 @@
-package dev.tuned.session;
+package dev.tuned.internal.kryo;
 
 import com.esotericsoftware.kryo.Kryo;
 import com.esotericsoftware.kryo.KryoException;

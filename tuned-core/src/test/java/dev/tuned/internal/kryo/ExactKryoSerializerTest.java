@@ -1,0 +1,345 @@
+package dev.tuned.internal.kryo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
+import java.io.Externalizable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.ObjectInput;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutput;
+import java.io.SequenceInputStream;
+import java.io.Serializable;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.sql.Timestamp;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.SimpleTimeZone;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.serializer.JavaSerializer;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.catalyst.expressions.GenericRowWithSchema;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.util.Utils;
+import org.junit.jupiter.api.Test;
+import scala.Option;
+import scala.Tuple2;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
+
+/**
+ * The oracle is the copy that Java's serializer makes. Two copies are compared by serializing them
+ * again, which shows their classes, private fields, order and shared references.
+ */
+@SuppressWarnings({"JavaUtilDate", "serial", "UnusedVariable"})
+class ExactKryoSerializerTest {
+  private static final ClassTag<Object> ANY = ClassTag$.MODULE$.apply(Object.class);
+  private static final Serializer JAVA = new JavaSerializer(new SparkConf(false));
+  private static final Serializer TUNED = new ExactKryoSerializer(new SparkConf(false));
+
+  private record Line(long id, Object item) implements Serializable {}
+
+  private enum Shape {
+    PLAIN,
+    WITH_BODY {}
+  }
+
+  private static class Parent {
+    int notCarried = 7;
+
+    public Parent() {}
+  }
+
+  private static class Child extends Parent implements Serializable {
+    transient String greeting = "hello";
+    Object held;
+
+    Child() {
+      throw new UnsupportedOperationException();
+    }
+
+    Child(Object held) {
+      this.held = held;
+      notCarried = 8;
+    }
+  }
+
+  private static final class Hooked extends Child {
+    Hooked() {
+      super(1);
+    }
+
+    private void readObject(ObjectInputStream input) throws IOException, ClassNotFoundException {
+      input.defaultReadObject();
+      held = "read";
+    }
+  }
+
+  public static final class External implements Externalizable {
+    private int number = 1;
+
+    @Override
+    public void writeExternal(ObjectOutput output) throws IOException {
+      output.writeInt(number);
+    }
+
+    @Override
+    public void readExternal(ObjectInput input) throws IOException {
+      number = input.readInt() + 1;
+    }
+  }
+
+  private static final class Unmarked {
+    final long number = System.nanoTime();
+  }
+
+  private static List<Object> ordinary() {
+    Timestamp beforeEpoch = new Timestamp(-1_500);
+    beforeEpoch.setNanos(500_000_001);
+    return Arrays.asList(
+        null,
+        "",
+        "é\uD800\0",
+        'x',
+        -0.0,
+        Float.NaN,
+        Long.MIN_VALUE,
+        (short) -1,
+        (byte) 2,
+        true,
+        new BigDecimal("0.000"),
+        new BigDecimal("-1E+30"),
+        new BigInteger("-123456789012345678901234567890"),
+        new int[] {-1, 2},
+        new byte[10_000],
+        new double[][] {{1}, null},
+        new String[] {"a", null},
+        Shape.PLAIN,
+        Shape.WITH_BODY,
+        new UUID(1, -2),
+        beforeEpoch,
+        new java.sql.Date(-5),
+        new java.util.Date(5),
+        Instant.MIN,
+        Instant.MAX,
+        LocalDate.MIN,
+        LocalTime.of(0, 0, 0, 1),
+        LocalTime.MIDNIGHT,
+        LocalDateTime.MAX,
+        Duration.ofNanos(-1),
+        Option.empty(),
+        Option.apply(1),
+        List.of(),
+        List.of(1),
+        List.of(1, 2, 3),
+        Stream.of("a", null).toList(),
+        Set.of(1),
+        Map.of(1, 2),
+        Collections.emptyList(),
+        RowFactory.create(1, "a"),
+        new Child("held"));
+  }
+
+  private static List<Object> unusual() {
+    Map<Integer, Integer> byAccess = new LinkedHashMap<>(16, 0.75f, true);
+    byAccess.put(1, 1);
+    Map<Integer, Integer> dense = new HashMap<>(2, 4);
+    IntStream.range(0, 40).forEach(key -> dense.put(key * 7, key));
+    Child cycle = new Child(null);
+    cycle.held = new Line(1, new ArrayList<>(List.of(cycle)));
+    return List.of(
+        Pattern.compile("a", Pattern.CASE_INSENSITIVE),
+        Instant.parse("2024-11-03T06:30:00Z").atZone(ZoneId.of("America/New_York")),
+        new SimpleTimeZone(3_600_000, "mine"),
+        byAccess,
+        dense,
+        cycle,
+        new TreeSet<>(String.CASE_INSENSITIVE_ORDER),
+        Collections.unmodifiableList(new ArrayList<>(List.of(1))),
+        new Hooked(),
+        new External(),
+        int.class,
+        (Supplier<String> & Serializable) () -> "lambda",
+        new GenericRowWithSchema(new Object[] {1}, StructType.fromDDL("id int")));
+  }
+
+  @Test
+  void ordinaryValuesGoThroughKryoAndArriveAsByJava() {
+    for (Object value : ordinary()) {
+      assertThat(write(TUNED, Collections.singletonList(value))[0])
+          .as("%s", value)
+          .isEqualTo((byte) WritingStream.NEXT);
+      assertSameCopies(Collections.singletonList(value));
+    }
+  }
+
+  @Test
+  void unusualValuesAreWrittenAsByJava() {
+    for (Object value : unusual()) {
+      assertThat(write(TUNED, List.of(value))).isEqualTo(write(JAVA, List.of(value)));
+      assertSameCopies(List.of("first", new Line(1, value), "last"));
+    }
+  }
+
+  @Test
+  void constructorsAndTransientFieldsFollowJava() {
+    Child copy = (Child) copies(TUNED, List.of(new Child("held"))).get(0);
+
+    assertThat(copy.notCarried).isEqualTo(7);
+    assertThat(copy.greeting).isNull();
+  }
+
+  @Test
+  void randomGraphsArriveAsByJava() {
+    for (int seed = 0; seed < 300; seed++) {
+      Random random = new Random(seed);
+      List<Object> pool = new ArrayList<>(ordinary());
+      if (seed % 3 == 0) {
+        pool.addAll(unusual());
+      }
+      for (int step = 0; step < 12; step++) {
+        pool.add(container(random, pool));
+      }
+      assertSameCopies(List.of(new ArrayList<>(pool.subList(pool.size() - 4, pool.size()))));
+    }
+  }
+
+  private static Object container(Random random, List<Object> pool) {
+    List<Object> items = new ArrayList<>();
+    random.ints(random.nextInt(4) + 2L, 0, pool.size()).forEach(at -> items.add(pool.get(at)));
+    Map<Object, Object> map = random.nextBoolean() ? new HashMap<>() : new LinkedHashMap<>();
+    random.ints(random.nextInt(50)).forEach(key -> map.put("key" + key, items.get(0)));
+    return switch (random.nextInt(9)) {
+      case 0 -> items;
+      case 1 -> items.toArray();
+      case 2 -> new Line(random.nextLong(), items.get(0));
+      case 3 -> new Tuple2<>(items.get(0), items.get(1));
+      case 4 -> new Child(items.get(0));
+      case 5 -> Arrays.asList(items.toArray());
+      case 6 -> new HashSet<>(map.keySet());
+      case 7 -> new LinkedHashSet<>(map.keySet());
+      default -> map;
+    };
+  }
+
+  @Test
+  void anObjectThatEveryRecordHoldsIsWrittenAsSeldomAsByJava() {
+    long[] shared = new Random(1).longs(10_000).toArray();
+    List<Object> lines =
+        IntStream.range(0, 350).<Object>mapToObj(id -> new Line(id, shared)).toList();
+
+    assertSameCopies(lines);
+    assertThat(write(TUNED, lines).length).isLessThan(5 * shared.length * Long.BYTES);
+  }
+
+  @Test
+  void whatJavaWroteIsRead() {
+    assertThat(read(TUNED, write(JAVA, List.of("a", 1)), 2)).containsExactly("a", 1);
+  }
+
+  @Test
+  void anObjectThatIsNotSerializableStillTravels() {
+    Unmarked value = new Unmarked();
+    List<Object> copies = copies(TUNED, List.of(value, new AtomicReference<>(value)));
+
+    assertThat(((Unmarked) copies.get(0)).number).isEqualTo(value.number);
+    assertThat(((AtomicReference<?>) copies.get(1)).get()).isSameAs(copies.get(0));
+  }
+
+  @Test
+  void classesComeFromTheGivenLoader() {
+    ClassLoader withoutTests = new ClassLoader(null) {};
+    for (Object value : List.of(new Line(1, 2), new Hooked())) {
+      var instance = TUNED.newInstance();
+      assertThatThrownBy(
+              () -> instance.deserialize(instance.serialize(value, ANY), withoutTests, ANY))
+          .hasStackTraceContaining("ClassNotFoundException: " + value.getClass().getName());
+    }
+  }
+
+  @Test
+  void aFailureOfTheStreamKeepsItsClass() {
+    IOException failure = new IOException("Stream is corrupted");
+    InputStream broken =
+        new InputStream() {
+          @Override
+          public int read() throws IOException {
+            throw failure;
+          }
+        };
+    var start = new ByteArrayInputStream(write(TUNED, List.of(new byte[100])), 0, 50);
+    var stream = TUNED.newInstance().deserializeStream(new SequenceInputStream(start, broken));
+
+    assertThatThrownBy(() -> stream.readObject(ANY)).isSameAs(failure);
+  }
+
+  @Test
+  void onAClusterOnlyTheCopyThatTravelsWithAShuffleUsesKryo() {
+    SparkConf conf =
+        new SparkConf(false)
+            .setMaster("yarn")
+            .set(ExactKryoSerializer.KEY, ExactKryoSerializer.class.getName());
+    Serializer drivers = new ExactKryoSerializer(conf);
+    Serializer tasks = Utils.deserialize(Utils.serialize(drivers));
+    List<Object> lines = List.of(new Line(1, "a"));
+
+    assertThat(conf.contains(ExactKryoSerializer.KEY)).isFalse();
+    assertThat(write(drivers, lines)).isEqualTo(write(JAVA, lines));
+    assertThat(write(tasks, lines)).isEqualTo(write(TUNED, lines));
+  }
+
+  private static void assertSameCopies(List<Object> values) {
+    assertThat(Utils.serialize(copies(TUNED, values)))
+        .as("%s", values.get(0) == null ? null : values.get(0).getClass())
+        .isEqualTo(Utils.serialize(copies(JAVA, values)));
+  }
+
+  private static List<Object> copies(Serializer serializer, List<Object> values) {
+    return read(serializer, write(serializer, values), values.size());
+  }
+
+  private static byte[] write(Serializer serializer, List<Object> values) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (var stream = serializer.newInstance().serializeStream(bytes)) {
+      values.forEach(value -> stream.writeObject(value, ANY));
+    }
+    return bytes.toByteArray();
+  }
+
+  private static List<Object> read(Serializer serializer, byte[] bytes, int count) {
+    try (var stream = serializer.newInstance().deserializeStream(new ByteArrayInputStream(bytes))) {
+      List<Object> values = new ArrayList<>();
+      IntStream.range(0, count).forEach(index -> values.add(stream.readObject(ANY)));
+      assertThatThrownBy(() -> stream.readObject(ANY)).isInstanceOf(EOFException.class);
+      return values;
+    }
+  }
+}
