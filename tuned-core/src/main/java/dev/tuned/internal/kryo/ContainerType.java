@@ -99,6 +99,9 @@ final class ContainerType extends ExactType {
 
   private static Map<Object, Object> toMap(Object[] keysAndValues, boolean linked) {
     int size = keysAndValues.length / 2;
+    if (size == 0) {
+      return linked ? new LinkedHashMap<>() : new HashMap<>();
+    }
     int capacity = Math.max(DEFAULT_CAPACITY, (int) (size / DEFAULT_LOAD_FACTOR + 1));
     Map<Object, Object> map = linked ? new LinkedHashMap<>(capacity) : new HashMap<>(capacity);
     for (int index = 0; index < keysAndValues.length; index += 2) {
