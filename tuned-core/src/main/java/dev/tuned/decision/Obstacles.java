@@ -1,5 +1,6 @@
 package dev.tuned.decision;
 
+import dev.tuned.spark.Guard;
 import dev.tuned.spark.Sessions;
 import dev.tuned.spark.Switches;
 import java.util.Optional;
@@ -33,6 +34,14 @@ public final class Obstacles {
   public static Optional<String> in(Dataset<?> dataset) {
     return in(dataset.sparkSession())
         .or(() -> dataset.isStreaming() ? Optional.of("the input is a stream") : Optional.empty());
+  }
+
+  /**
+   * Throws the exception as it is, if it stems from a cancelled job or an interrupted thread. A
+   * helper calls this before it steps aside over a failure.
+   */
+  public static void rethrowCancellation(Throwable thrown) {
+    Guard.rethrowCancellation(thrown);
   }
 
   /**

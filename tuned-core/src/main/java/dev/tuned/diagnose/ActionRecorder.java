@@ -14,14 +14,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Gathers the stages of a running query, or of a running job that belongs to no query. */
 final class ActionRecorder {
-  private static final Pattern INTERNAL_JOB =
-      Pattern.compile("^(Tuned|Delta): |<br/>Optimizing \\d+ files");
-
   private static final int MOST_STAGES = 250;
   private static final int MOST_METRICS = 20_000;
 
@@ -40,7 +36,7 @@ final class ActionRecorder {
     settings = first.settings();
     streaming = first.streaming();
     query = first.query() != JobObserver.NO_QUERY;
-    internal = INTERNAL_JOB.matcher(first.description()).find();
+    internal = Labels.isInternal(first.description());
   }
 
   String codeLine() {

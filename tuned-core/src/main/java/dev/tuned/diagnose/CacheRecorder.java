@@ -25,11 +25,9 @@ final class CacheRecorder {
 
   private final Map<Integer, Entry> entries = new LinkedHashMap<>();
   private final Map<Integer, Stored> storedBefore;
-  private final Redaction redaction;
 
-  CacheRecorder(Map<Integer, Stored> storedBefore, Redaction redaction) {
+  CacheRecorder(Map<Integer, Stored> storedBefore) {
     this.storedBefore = storedBefore;
-    this.redaction = redaction;
   }
 
   void stageStarted(StageStart stage, ActionRecorder action) {
@@ -107,7 +105,7 @@ final class CacheRecorder {
 
     Entry(Rdd rdd, String codeLine) {
       id = rdd.id();
-      name = redaction.cacheName(rdd.name());
+      name = Labels.ofCache(rdd.name());
       this.codeLine = codeLine;
       partitions = rdd.partitions();
       wantsMemory = rdd.storage() == Storage.MEMORY;

@@ -6,6 +6,7 @@ import dev.tuned.size.DataSize;
  * A cache that the scope's jobs filled or read.
  *
  * @param id its RDD's id, as on the Storage tab of the Spark UI
+ * @param name the cached table, or else the kind of cache; never the text of {@code setName}
  * @param codeLine the first action that used it
  * @param lostPartitions the partitions that did not fit in memory, or were evicted from it
  * @param reads how often it was read, the read that filled it included

@@ -10,9 +10,14 @@ final class CodeLines {
       Pattern.compile(
           "^(?:[^/(]*/+)*(?:javax?\\.|jdk\\.|sun\\.|scala\\.|py4j\\.|io\\.delta\\."
               + "|org\\.apache\\.(?:spark\\.(?!examples)|comet\\.)|org\\.sparkproject\\."
-              + "|dev\\.tuned\\.(?:shaded\\."
+              + "|dev\\.tuned\\.(?:shaded\\.|internal\\."
               + "|(?:(?:cache|decision|delta|diagnose|join|partition|session|size|spark)\\.)?[A-Z]))");
-  private static final Pattern POSITION = Pattern.compile("[^\\s()]+:\\d+(?=\\)?$)");
+
+  /** A job can set its call site to any text, so only the name of a source file counts. */
+  private static final Pattern POSITION =
+      Pattern.compile(
+          "(?:[\\p{L}\\p{N}_$-]++\\.(?:java|scala|sc|kts?|groovy|clj|py|R)|<(?:console|stdin)>)"
+              + ":\\d+(?=\\)?$)");
 
   private CodeLines() {}
 

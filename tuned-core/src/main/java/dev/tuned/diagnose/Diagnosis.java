@@ -92,7 +92,12 @@ public final class Diagnosis implements AutoCloseable {
       return Optional.ofNullable(step.call());
     } catch (Exception | LinkageError e) {
       interrupted |= e instanceof InterruptedException;
-      LOG.warn("Could not {} the diagnosis. The job is not affected.", verb, e);
+      // The message may quote a plan with its literals.
+      LOG.warn(
+          "Could not {} the diagnosis ({}). The job is not affected.",
+          verb,
+          e.getClass().getName());
+      LOG.debug("The cause", e);
       return Optional.empty();
     } finally {
       if (interrupted) {
@@ -117,7 +122,7 @@ public final class Diagnosis implements AutoCloseable {
 
       cluster = ClusterState.of(running);
       DriverHeap heap = new DriverHeap(() -> ClusterState.localStorageBytes(running));
-      recorder = new Recorder(System.currentTimeMillis(), cluster, Redaction.of(spark), heap);
+      recorder = new Recorder(System.currentTimeMillis(), cluster, heap);
       feed = new JobFeed(running, recorder);
       subscription = Decisions.listen(this::decided);
     }

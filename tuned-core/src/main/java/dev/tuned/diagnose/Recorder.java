@@ -22,7 +22,6 @@ final class Recorder implements JobObserver {
 
   private final long openedAt;
   private final boolean local;
-  private final Redaction redaction;
   private final DriverHeap driverHeap;
   private final CacheRecorder caches;
   private final MemoryRecorder memory = new MemoryRecorder();
@@ -38,12 +37,11 @@ final class Recorder implements JobObserver {
 
   private record RunningJob(List<Integer> stages, Origin origin) {}
 
-  Recorder(long openedAt, ClusterState cluster, Redaction redaction, DriverHeap driverHeap) {
+  Recorder(long openedAt, ClusterState cluster, DriverHeap driverHeap) {
     this.openedAt = openedAt;
-    this.redaction = redaction;
     this.driverHeap = driverHeap;
     local = cluster.local();
-    caches = new CacheRecorder(cluster.stored(), redaction);
+    caches = new CacheRecorder(cluster.stored());
   }
 
   @Override
@@ -78,7 +76,7 @@ final class Recorder implements JobObserver {
             : queries.computeIfAbsent(
                 job.query(),
                 query -> new ActionRecorder(job, callSites.getOrDefault(query, job.callSite())));
-    Origin origin = new Origin(action, redaction.text(job.description()), job.broadcast());
+    Origin origin = new Origin(action, Labels.ofJob(job.description()), job.broadcast());
     jobs.put(job.id(), new RunningJob(job.stages(), origin));
     trim(queries, MOST_OPEN, this::abandon);
     trim(jobs, MOST_OPEN, this::abandon);

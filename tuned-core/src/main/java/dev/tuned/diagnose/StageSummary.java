@@ -6,7 +6,8 @@ import java.time.Duration;
 /**
  * One attempt at a stage.
  *
- * @param description the job's description, with secrets and SQL literals masked
+ * @param description the kind of job, if it is Tuned's, Delta's, a file listing or a stream's
+ *     batch; else empty. It is never the text that the job was described with.
  * @param start the time from the opening of the scope
  * @param tasks the tasks that it had to run
  * @param taskMillis the run time of each task that succeeded

@@ -121,7 +121,11 @@ public final class JobFeed implements AutoCloseable {
       delivery.run();
     } catch (Exception | LinkageError | StackOverflowError | AssertionError e) {
       if (unreadable.getAndIncrement() == 0) {
-        LOG.warn("Could not read an event. The job is not affected, but its report is.", e);
+        // The message may quote a plan with its literals.
+        LOG.warn(
+            "Could not read an event ({}). The job is not affected, but its report is.",
+            e.getClass().getName());
+        LOG.debug("The cause", e);
       }
     }
   }

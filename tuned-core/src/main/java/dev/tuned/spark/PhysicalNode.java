@@ -94,12 +94,12 @@ final class PhysicalNode {
         .max(Long::compare);
   }
 
-  Operator toOperator(Set<Integer> stages, List<Operator> children) {
+  Operator toOperator(Set<Integer> stages, List<Operator> children, Set<String> hiddenNames) {
     List<Expression> expressions = expressions(original, "expressions");
     return new Operator(
         kind,
         variant(),
-        ExpressionNames.keys(keys()),
+        ExpressionNames.keys(keys(), hiddenNames),
         ExpressionNames.aggregateFunctions(expressions),
         ExpressionNames.udfs(expressions),
         measures(),

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
@@ -27,21 +28,26 @@ final class PhysicalPlanReader {
 
   private final Function<Long, Set<Integer>> stagesOfMetric;
   private final boolean ran;
+  private final Set<String> hiddenNames;
   private final List<Operator> roots = new ArrayList<>();
   private final List<Fragment> fragments = new ArrayList<>();
   private final Set<SparkPlan> seen = Sets.newIdentityHashSet();
   private int nodes;
 
-  private PhysicalPlanReader(Function<Long, Set<Integer>> stagesOfMetric, boolean ran) {
+  private PhysicalPlanReader(
+      Function<Long, Set<Integer>> stagesOfMetric, boolean ran, Set<String> hiddenNames) {
+    this.hiddenNames = hiddenNames;
     this.stagesOfMetric = stagesOfMetric;
     this.ran = ran;
   }
 
   /** Returns the root operators of the plan's subqueries, and last of the plan itself. */
   static List<Operator> read(
-      SparkPlan plan, Function<Long, Set<Integer>> stagesOfMetric, boolean ran) {
-    PhysicalPlanReader reader = new PhysicalPlanReader(stagesOfMetric, ran);
-    reader.readRoot(plan);
+      QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric, boolean ran) {
+    PhysicalPlanReader reader =
+        new PhysicalPlanReader(
+            stagesOfMetric, ran, ExpressionNames.namesThatAreValues(query.analyzed()));
+    reader.readRoot(query.executedPlan());
     reader.fragments.forEach(Fragment::settle);
     return List.copyOf(reader.roots);
   }
@@ -69,7 +75,7 @@ final class PhysicalPlanReader {
     if (plan instanceof ReusedExchangeExec reused) {
       PhysicalNode exchange = new PhysicalNode(reused.child(), ran);
       fragment.readers().addAll(stages(exchange.readerAccumulators()));
-      return exchange.toOperator(Set.of(), List.of());
+      return exchange.toOperator(Set.of(), List.of(), hiddenNames);
     }
     PhysicalNode node = new PhysicalNode(plan, ran);
     if (plan instanceof AQEShuffleReadExec adapted) {
@@ -81,7 +87,7 @@ final class PhysicalPlanReader {
     Fragment own = exchange ? newFragment() : fragment;
     own.stages().addAll(stages(node.accumulators()));
     fragment.readers().addAll(stages(node.readerAccumulators()));
-    Operator operator = node.toOperator(own.stages(), children(plan, node, own));
+    Operator operator = node.toOperator(own.stages(), children(plan, node, own), hiddenNames);
     return isPlumbing(operator) ? operator.children().get(0) : operator;
   }
 

@@ -56,7 +56,7 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
 
   private static List<Operator> operators(
       QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric, boolean ran) {
-    return PhysicalPlanReader.read(query.executedPlan(), stagesOfMetric, ran).stream()
+    return PhysicalPlanReader.read(query, stagesOfMetric, ran).stream()
         .flatMap(Operator::upstream)
         .toList();
   }

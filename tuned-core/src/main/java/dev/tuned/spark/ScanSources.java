@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -25,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 /** Describes scans from what the driver already holds. It never asks a file system or catalog. */
 final class ScanSources {
   private static final String DELTA_STATE = "Delta Table State";
+
+  private static final Pattern NAME = Pattern.compile("(?:[\\p{L}_][\\p{L}\\p{N}_ .-]*)?");
 
   private ScanSources() {}
 
@@ -103,14 +106,15 @@ final class ScanSources {
     return Members.list(relation.location(), "rootPaths", Path.class);
   }
 
-  /** Skips folders such as {@code day=3}, which are values. */
+  /** Skips folders such as {@code day=3}, {@code 2024-01-05} or an address, which are values. */
   private static String folderName(HadoopFsRelation relation) {
     List<Path> roots = roots(relation);
     Path path = roots.isEmpty() ? null : roots.get(0);
     if (path != null && roots.size() > 1) {
       path = path.getParent();
     }
-    while (path != null && path.toUri().getPath().contains("=")) {
+    while (path != null
+        && (path.toUri().getPath().contains("=") || !NAME.matcher(path.getName()).matches())) {
       path = path.getParent();
     }
     return path == null || path.getName().isEmpty() ? "files" : path.getName();

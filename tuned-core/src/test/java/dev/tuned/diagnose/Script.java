@@ -24,8 +24,7 @@ final class Script {
   static final ClusterState CLUSTER =
       new ClusterState(false, 8, 4, HEAP, HEAP, 0, 0.6, Map.of(), Set.of(), Map.of());
 
-  final Recorder recorder =
-      new Recorder(0, CLUSTER, new Redaction(List.of()), new DriverHeap(() -> 0));
+  final Recorder recorder = new Recorder(0, CLUSTER, new DriverHeap(() -> 0));
   QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE);
   long now;
   private int next;

@@ -202,7 +202,7 @@ class DiagnosisTest {
   }
 
   @Test
-  void descriptionAndColumnNamedScriptAreShownAsText(@TempDir Path folder) throws IOException {
+  void aColumnNamedScriptIsShownAsText(@TempDir Path folder) throws IOException {
     Dataset<Row> rows =
         hotFacts(spark)
             .withColumnRenamed("k", "<script>")
@@ -210,13 +210,10 @@ class DiagnosisTest {
             .select(slowly(col("id")));
     Path page = folder.resolve("new folder/report é.html");
 
-    Report report =
-        report(spark, () -> described("<script>alert(\"x\")</script>", () -> run(rows)));
+    Report report = report(spark, () -> run(rows));
     report.writeHtml(page);
 
-    assertThat(Files.readString(page))
-        .contains("&lt;script&gt;alert(&quot;x&quot;)&lt;/script&gt;", "by &lt;script&gt; in")
-        .doesNotContain("<script");
+    assertThat(Files.readString(page)).contains("by &lt;script&gt; in").doesNotContain("<script");
     assertThat(Report.fromJson(report.toJson())).isEqualTo(report);
   }
 
