@@ -14,8 +14,6 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 import org.apache.spark.util.SerializableConfiguration;
 
 /** One commit of the log: a file with an action on each line. */
@@ -28,31 +26,48 @@ record CommitFile(long version, URI location) {
 
   /**
    * Reads the commits in Spark's tasks. One that has expired in the meantime is left out. Only
-   * rows, strings and numbers may travel, because bare Kryo cannot carry a record.
+   * strings, numbers and arrays may travel, because the job's Kryo may know no other class.
    */
   static <T> JavaRDD<T> scan(DeltaInternals table, List<CommitFile> commits, Reader<T> reader) {
+    return scan(table, commits, reader, false);
+  }
+
+  private static <T> JavaRDD<T> scan(
+      DeltaInternals table, List<CommitFile> commits, Reader<T> reader, boolean needsAll) {
     JavaSparkContext context = JavaSparkContext.fromSparkContext(table.session().sparkContext());
     SerializableConfiguration hadoop = new SerializableConfiguration(table.hadoop());
     int tasks = Math.max(1, Math.min(commits.size(), context.defaultParallelism()));
     return context
-        .parallelize(commits.stream().map(CommitFile::toRow).toList(), tasks)
-        .flatMap(row -> fromRow(row).read(hadoop.value(), reader).iterator());
+        .parallelize(commits.stream().map(CommitFile::toText).toList(), tasks)
+        .flatMap(text -> fromText(text).read(hadoop.value(), reader, needsAll).iterator());
   }
 
-  private Row toRow() {
-    return RowFactory.create(version, location.toString());
+  /** As {@link #scan}, but the job fails if a commit has expired in the meantime. */
+  static <T> JavaRDD<T> scanAll(DeltaInternals table, List<CommitFile> commits, Reader<T> reader) {
+    return scan(table, commits, reader, true);
   }
 
-  private static CommitFile fromRow(Row row) {
-    return new CommitFile(row.getLong(0), URI.create(row.getString(1)));
+  private String toText() {
+    return version + " " + location;
   }
 
-  private <T> List<T> read(Configuration hadoop, Reader<T> reader) throws IOException {
+  private static CommitFile fromText(String text) {
+    String[] parts = text.split(" ", 2);
+    return new CommitFile(Long.parseLong(parts[0]), URI.create(parts[1]));
+  }
+
+  private <T> List<T> read(Configuration hadoop, Reader<T> reader, boolean needed)
+      throws IOException {
     Path path = new Path(location);
     try (var text =
         new BufferedReader(new InputStreamReader(path.getFileSystem(hadoop).open(path), UTF_8))) {
       return reader.read(version, text.lines().filter(line -> !line.isBlank())).toList();
     } catch (FileNotFoundException e) {
+      if (needed) {
+        throw new IOException(
+            "Commit " + version + " expired from the log while it was being read. Run this again.",
+            e);
+      }
       return List.of();
     }
   }

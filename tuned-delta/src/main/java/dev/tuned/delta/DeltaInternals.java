@@ -2,6 +2,7 @@ package dev.tuned.delta;
 
 import static org.apache.spark.sql.functions.col;
 
+import dev.tuned.decision.Obstacles;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,11 +10,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -27,21 +25,16 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.delta.DeltaColumnMapping;
 import org.apache.spark.sql.delta.DeltaLog;
 import org.apache.spark.sql.delta.Snapshot;
-import org.apache.spark.sql.delta.actions.Action;
-import org.apache.spark.sql.delta.actions.RemoveFile;
 import org.apache.spark.sql.delta.catalog.DeltaTableV2;
 import org.apache.spark.sql.delta.commands.VacuumCommand$;
 import org.apache.spark.sql.delta.skipping.clustering.ClusteredTableUtils;
 import org.apache.spark.sql.delta.skipping.clustering.ClusteringColumnInfo$;
-import org.apache.spark.sql.delta.util.DeltaCommitFileProvider;
-import org.apache.spark.sql.delta.util.FileNames;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import scala.Option;
-import scala.collection.Iterator;
 
-/** One version of a table. The only class that touches Delta's internals, Catalyst or Scala. */
+/** One version of a table. Only it and {@link LogFiles} touch Delta's internals or Scala. */
 final class DeltaInternals {
   private final SparkSession session;
   private final DeltaTableV2 table;
@@ -151,18 +144,6 @@ final class DeltaInternals {
     return RowOrdering.isOrderable(type);
   }
 
-  /** Returns the names of the data file and the deletion vector that a line of the log removes. */
-  static Stream<String> filesRemovedBy(String line) {
-    if (!(Action.fromJson(line) instanceof RemoveFile removal)) {
-      return Stream.empty();
-    }
-    Stream<Path> vector =
-        Stream.ofNullable(removal.deletionVector())
-            .filter(descriptor -> descriptor.isOnDisk())
-            .map(descriptor -> descriptor.absolutePath(new Path("/")));
-    return Stream.concat(Stream.of(new Path(removal.pathAsUri())), vector).map(Path::getName);
-  }
-
   SparkSession session() {
     return session;
   }
@@ -198,6 +179,7 @@ final class DeltaInternals {
       return Optional.of(((Snapshot) past).metadata().schema());
     } catch (Exception e) {
       // Delta reports a truncated log with several types, checked ones among them.
+      Obstacles.rethrowCancellation(e);
       return Optional.empty();
     }
   }
@@ -245,20 +227,8 @@ final class DeltaInternals {
     return snapshot.checkpointSizeInBytes() + snapshot.deltaFileSizeInBytes();
   }
 
-  /** Returns the commits that have not expired, up to this version. */
-  List<CommitFile> commits() {
-    long first = version() + 1;
-    for (Iterator<FileStatus> log = table.deltaLog().listFrom(0); log.hasNext(); ) {
-      Path file = log.next().getPath();
-      if (FileNames.isDeltaFile(file)) {
-        first = FileNames.deltaVersion(file);
-        break;
-      }
-    }
-    DeltaCommitFileProvider files = DeltaCommitFileProvider.apply(snapshot);
-    return LongStream.rangeClosed(first, version())
-        .mapToObj(version -> new CommitFile(version, files.deltaFile(version).toUri()))
-        .toList();
+  LogFiles log() {
+    return new LogFiles(table.deltaLog(), snapshot);
   }
 
   /** Returns the paths that Delta's VACUUM would delete. SQL's dry run collects them all. */

@@ -33,9 +33,7 @@ final class Planner {
   /** Plans the request, leaving out the partitions that this run has finished. */
   Work plan(Set<List<@Nullable String>> finished) {
     boolean skipsNothing = request.full() || obstacle.isPresent();
-    if (obstacle.isEmpty()) {
-      Survey.sizeSnapshots(table);
-    }
+    Survey.sizeSnapshots(table);
     ZOrderHistory history = skipsNothing ? ZOrderHistory.none(table) : ZOrderHistory.read(table);
     Rule rule = rule(new Survey(table, history, request.predicates()));
     List<Partition> selected = rule.partitions().stream().filter(Partition::selected).toList();

@@ -12,6 +12,7 @@ import static org.apache.spark.sql.functions.min;
 import static org.apache.spark.sql.functions.sum;
 import static org.apache.spark.sql.functions.when;
 
+import dev.tuned.decision.Obstacles;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -55,7 +56,8 @@ final class Survey {
   /** Makes Delta rebuild the table's state in that many tasks, unless the caller has chosen. */
   static void sizeSnapshots(DeltaInternals table) {
     RuntimeConfig settings = table.session().conf();
-    if (Settings.chosen(table.session(), Settings.SNAPSHOT_PARTITIONS).isEmpty()) {
+    if (Obstacles.in(table.session()).isEmpty()
+        && Settings.chosen(table.session(), Settings.SNAPSHOT_PARTITIONS).isEmpty()) {
       settings.set(Settings.SNAPSHOT_PARTITIONS, tasksForLog(table));
     }
   }

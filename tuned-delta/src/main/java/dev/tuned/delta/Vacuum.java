@@ -3,6 +3,7 @@ package dev.tuned.delta;
 import static org.apache.commons.lang3.time.DurationFormatUtils.formatDurationWords;
 
 import dev.tuned.decision.Decisions;
+import dev.tuned.decision.Obstacles;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.time.Duration;
@@ -21,21 +22,25 @@ import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.SerializableConfiguration;
 
 /**
- * Deletes what Delta would delete at the table's retention, less what a longer retention keeps.
+ * Deletes those of the files that Delta would delete which are shown to be past the retention.
  *
- * <p>Delta cannot be trusted with the longer one. Delta 4.4 ignores it. And every version forgets
- * removals older than the table's retention, so it would judge those files by when they were
- * written. So Delta is handed an inventory that lists only files that are safe to lose.
+ * <p>Delta forgets a removal once it is older than the table's retention at that time, and from
+ * then on judges the file by when it was written. That loses files under a longer retention,
+ * whether asked for or newly set on the table, and Delta 4.4 ignores one that is asked for. So
+ * Delta is handed an inventory that lists only files that are safe to lose. Switching Tuned off
+ * does not change that list, because no switch should delete data.
  */
 final class Vacuum {
   private static final int EXAMPLES = 100;
   private static final Duration FOREVER = Duration.ofDays(1_000_000);
   private static final StructType INVENTORY =
-      StructType.fromDDL("path string, length long, isDir boolean, modificationTime long");
+      StructType.fromDDL(
+          "path string, length long, isDir boolean, modificationTime long, sure boolean");
   private static final int PATH = 0;
   private static final int BYTES = 1;
   private static final int IS_FOLDER = 2;
   private static final int MODIFIED = 3;
+  private static final int IS_SURE = 4;
 
   private final DeltaInternals table;
   private final Duration retention;
@@ -56,25 +61,28 @@ final class Vacuum {
   }
 
   VacuumPlan plan() {
-    return withExpired(this::describe);
+    return withOldEntries(this::describe);
   }
 
   VacuumResult execute() {
-    return withExpired(
-        expired -> {
-          VacuumPlan plan = Decisions.announce(describe(expired));
-          FileCount deleted = plan.isEmpty() ? FileCount.NONE : delete(expired);
+    return withOldEntries(
+        entries -> {
+          VacuumPlan plan = Decisions.announce(describe(entries));
+          FileCount deleted = plan.isEmpty() ? FileCount.NONE : delete(expired(entries));
           return new VacuumResult(plan, deleted, Duration.ofNanos(System.nanoTime() - started));
         });
   }
 
-  private <T> T withExpired(Function<JavaRDD<Row>, T> use) {
-    sizeJobs();
-    JavaRDD<Row> expired = expired().persist(StorageLevel.MEMORY_AND_DISK());
+  private <T> T withOldEntries(Function<JavaRDD<Row>, T> use) {
+    if (Obstacles.in(table.session()).isEmpty()) {
+      sizeJobs();
+    }
+    // Arrays can spill even under a Kryo that requires classes to be registered.
+    JavaRDD<Object[]> entries = oldEntries().persist(StorageLevel.MEMORY_AND_DISK());
     try {
-      return use.apply(expired);
+      return use.apply(entries.map(RowFactory::create));
     } finally {
-      expired.unpersist(false);
+      entries.unpersist(false);
     }
   }
 
@@ -96,70 +104,80 @@ final class Vacuum {
     }
   }
 
-  private JavaRDD<Row> expired() {
+  /**
+   * Returns Delta's candidates, less those known to have been written or in use since the cutoff.
+   */
+  private JavaRDD<Object[]> oldEntries() {
     long cutoff = System.currentTimeMillis() - millis(retention);
-    SerializableConfiguration hadoop = new SerializableConfiguration(table.hadoop());
+    int tasks = table.session().sparkContext().defaultParallelism();
+    JavaRDD<String> listed = table.vacuumCandidates().toDF().javaRDD().map(row -> row.getString(0));
+    // Delta judges the latest version, so the log is read up to one that is at least as late.
+    Removals removals = new Removals(table.latest(), cutoff);
     JavaRDD<String> candidates =
-        table.vacuumCandidates().toDF().javaRDD().map(row -> row.getString(0));
-    if (retention.compareTo(table.retention()) > 0) {
-      candidates =
+        listed
+            .keyBy(path -> new Path(path).getName())
+            .subtractByKey(removals.namesSinceCutoff().keyBy(name -> name), tasks)
+            .values();
+    JavaRDD<Object[]> entries;
+    if (removals.isCompleteSinceCutoff()) {
+      entries = entriesAt(candidates, true);
+    } else {
+      JavaRDD<String> unrecorded =
           candidates
-              .keyBy(path -> new Path(path).getName())
-              .subtractByKey(removedSince(cutoff).keyBy(name -> name))
+              .keyBy(path -> Removals.key(new Path(path)))
+              .subtractByKey(removals.keys().keyBy(key -> key), tasks)
               .values();
+      entries =
+          entriesAt(candidates.subtract(unrecorded), true).union(entriesAt(unrecorded, false));
     }
-    return candidates
-        .repartition(table.session().sparkContext().defaultParallelism())
-        .flatMap(path -> entryAt(path, hadoop.value()).iterator())
-        .filter(entry -> entry.getLong(MODIFIED) < cutoff);
+    return entries.filter(entry -> (Long) entry[MODIFIED] < cutoff);
   }
 
-  /** Returns a row of the inventory, or none if the path is gone. */
-  private static List<Row> entryAt(String location, Configuration hadoop) throws IOException {
+  private JavaRDD<Object[]> entriesAt(JavaRDD<String> paths, boolean sure) {
+    SerializableConfiguration hadoop = new SerializableConfiguration(table.hadoop());
+    return paths.flatMap(path -> entryAt(path, sure, hadoop.value()).iterator());
+  }
+
+  private static JavaRDD<Row> expired(JavaRDD<Row> entries) {
+    return entries.filter(entry -> entry.getBoolean(IS_SURE) || entry.getBoolean(IS_FOLDER));
+  }
+
+  /**
+   * Returns a row of the inventory, or none if the path is gone.
+   *
+   * @param sure whether the log shows that the table has not used the file since the cutoff
+   */
+  private static List<Object[]> entryAt(String location, boolean sure, Configuration hadoop)
+      throws IOException {
     Path path = new Path(location);
     try {
       FileStatus status = path.getFileSystem(hadoop).getFileStatus(path);
       long bytes = status.isFile() ? status.getLen() : 0;
-      return List.of(
-          RowFactory.create(location, bytes, status.isDirectory(), status.getModificationTime()));
+      Object[] entry = {location, bytes, status.isDirectory(), status.getModificationTime(), sure};
+      return List.<Object[]>of(entry);
     } catch (FileNotFoundException e) {
       return List.of();
     }
   }
 
-  /** Returns bare file names, so that no other spelling of a path can cause a miss. */
-  private JavaRDD<String> removedSince(long cutoff) {
-    return CommitFile.scan(
-        table,
-        table.commits(),
-        (version, lines) ->
-            lines
-                .filter(line -> removesSince(line, cutoff))
-                .flatMap(DeltaInternals::filesRemovedBy));
-  }
-
-  private static boolean removesSince(String line, long cutoff) {
-    return Json.action(line, "remove")
-        .anyMatch(removal -> removal.path("deletionTimestamp").asLong(Long.MAX_VALUE) >= cutoff);
-  }
-
-  private VacuumPlan describe(JavaRDD<Row> expired) {
-    JavaRDD<Row> files = expired.filter(entry -> !entry.getBoolean(IS_FOLDER));
+  private VacuumPlan describe(JavaRDD<Row> entries) {
+    JavaRDD<Row> files = expired(entries).filter(entry -> !entry.getBoolean(IS_FOLDER));
     FileCount count = count(files);
-    long folders = expired.filter(entry -> entry.getBoolean(IS_FOLDER)).count();
-    return new VacuumPlan(
-        retention, count, folders, files.map(file -> file.getString(PATH)).take(EXAMPLES));
+    long folders = entries.filter(entry -> entry.getBoolean(IS_FOLDER)).count();
+    List<String> examples = files.map(file -> file.getString(PATH)).take(EXAMPLES);
+    long ofUnknownAge = entries.count() - count.files() - folders;
+    return new VacuumPlan(retention, count, folders, examples, ofUnknownAge);
   }
 
   /** Delta passes over a file that it fails to delete, so storage is asked what has gone. */
   private FileCount delete(JavaRDD<Row> expired) {
     SerializableConfiguration hadoop = new SerializableConfiguration(table.hadoop());
-    table.vacuum(table.session().createDataFrame(expired, INVENTORY));
+    table.vacuum(table.session().createDataFrame(expired, INVENTORY).drop("sure"));
     return count(
         expired.filter(
             entry ->
                 !entry.getBoolean(IS_FOLDER)
-                    && entryAt(entry.getString(PATH), hadoop.value()).isEmpty()));
+                    && entryAt(entry.getString(PATH), true, hadoop.value()).isEmpty()));
   }
 
   private static FileCount count(JavaRDD<Row> files) {

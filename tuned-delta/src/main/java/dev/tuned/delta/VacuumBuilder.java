@@ -5,7 +5,8 @@ import java.util.Optional;
 
 /**
  * A VACUUM that keeps every file that was written, or was still part of the table, within the
- * retention. Delta's own command does the deleting, with its safety checks as they are.
+ * retention, and every file of which the log can no longer show that it was not. Delta's own
+ * command does the deleting, with its safety checks as they are.
  *
  * <p>Both terminal calls throw {@link IllegalArgumentException} before any work if the retention is
  * shorter than the table's {@code delta.deletedFileRetentionDuration}.

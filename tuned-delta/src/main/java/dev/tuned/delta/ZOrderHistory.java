@@ -46,10 +46,10 @@ final class ZOrderHistory {
     if (table.supportsClustering()) {
       return none(table);
     }
-    List<CommitFile> commits = table.commits();
+    List<CommitFile> commits = table.log().commits();
     List<ZOrder> zOrders =
         CommitFile.scan(table, commits, ZOrderHistory::zOrder).collect().stream()
-            .map(row -> new ZOrder(row.getLong(0), Json.names(row.getString(1))))
+            .map(pair -> new ZOrder((Long) pair[0], Json.names((String) pair[1])))
             .toList();
     NavigableSet<Long> schemaChanges = new TreeSet<>();
     if (table.mapsColumns() && !zOrders.isEmpty()) {
@@ -94,12 +94,12 @@ final class ZOrderHistory {
     return table.session().createDataFrame(CommitFile.scan(table, commits, added), schema);
   }
 
-  private static Stream<Row> zOrder(long version, Stream<String> lines) {
+  private static Stream<Object[]> zOrder(long version, Stream<String> lines) {
     return lines.flatMap(line -> Json.action(line, "commitInfo")).findFirst().stream()
         .filter(commit -> commit.path("operation").asText().equals("OPTIMIZE"))
         .map(commit -> commit.at("/operationParameters/zOrderBy").asText())
         .filter(names -> !Json.names(names).isEmpty())
-        .map(names -> RowFactory.create(version, names));
+        .map(names -> new Object[] {version, names});
   }
 
   private static Stream<Long> schemaChange(long version, Stream<String> lines) {

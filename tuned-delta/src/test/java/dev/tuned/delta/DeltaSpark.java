@@ -12,7 +12,7 @@ public final class DeltaSpark {
   public static final SparkSession SESSION =
       TunedDelta.session()
           .master("local[2]")
-          .config("spark.kryo.registrator", "")
+          .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
           .config("spark.sql.shuffle.partitions", 2)
           .config("spark.sql.warehouse.dir", ROOT.resolve("warehouse").toString())
           .config("spark.sql.artifact.isolation.enabled", false)

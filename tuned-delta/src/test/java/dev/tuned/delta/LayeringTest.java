@@ -22,10 +22,10 @@ class LayeringTest {
   }
 
   @Test
-  void oneClassTouchesDeltasInternalsCatalystAndScala() {
+  void twoClassesTouchDeltasInternalsCatalystAndScala() {
     noClasses()
         .that()
-        .doNotBelongToAnyOf(DeltaInternals.class)
+        .doNotBelongToAnyOf(DeltaInternals.class, LogFiles.class)
         .should()
         .dependOnClassesThat(
             resideInAnyPackage(

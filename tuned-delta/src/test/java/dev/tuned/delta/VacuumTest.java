@@ -5,7 +5,9 @@ import static dev.tuned.delta.TestTable.rows;
 import static java.time.Duration.ofDays;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tuned.decision.Decisions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,6 +19,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.sql.Dataset;
@@ -75,6 +78,127 @@ class VacuumTest {
     assertThat(table.contents()).isEqualTo(rows);
     assertThat(SPARK.sparkContext().getPersistentRDDs().values().mkString())
         .doesNotContain("Vacuum.java");
+  }
+
+  @Test
+  void aRaisedRetentionKeepsWhatDeltaHasForgotten() throws IOException {
+    TestTable table = withRemovals(10);
+    checkpoint(table);
+    table.sql("ALTER TABLE %s SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '30 days')");
+    Set<Path> needed = table.storedFiles();
+
+    assertThat(table.tuned().vacuum().retain(ofDays(30)).execute().plan().isEmpty()).isTrue();
+    assertThat(
+            table
+                .tuned(
+                    Map.of(
+                        "spark.tuned.enabled",
+                        "false",
+                        "spark.sql.sources.parallelPartitionDiscovery.parallelism",
+                        "2"))
+                .vacuum()
+                .plan()
+                .isEmpty())
+        .isTrue();
+
+    // Once those commits expire, the new retention in the checkpoint must not be believed.
+    checkpoint(table);
+    expireCommitsBefore(table, 2);
+    assertThat(table.tuned().vacuum().execute().plan().filesOfUnknownAge()).isEqualTo(9);
+    assertThat(table.storedFiles()).isEqualTo(needed);
+  }
+
+  @Test
+  void aRetentionLongerThanTheLogKeepsFilesOfUnknownAge() throws IOException {
+    TestTable table = withRemovals(40);
+    Set<Path> unknown = table.storedFiles();
+    Set<Path> recorded = table.liveFiles("day=0");
+    table.sql("ALTER TABLE %s SET TBLPROPERTIES (note = 'a checkpoint follows')");
+    checkpoint(table);
+    table.sql("DELETE FROM %s WHERE day = 0");
+    backdateRemovals(table, 3, 95);
+    expireCommitsBefore(table, 2);
+    age(table.commit(2), 30);
+
+    VacuumPlan plan = table.tuned().vacuum().retain(ofDays(90)).execute().plan();
+
+    unknown.removeAll(recorded);
+    assertThat(table.storedFiles()).isEqualTo(unknown);
+    assertThat(plan.filesOfUnknownAge()).isEqualTo(9);
+    assertThat(plan.reason()).contains("9 files stay", "delta.logRetentionDuration");
+    assertThat(table.tuned().vacuum().retain(ofDays(29)).plan().files().files()).isEqualTo(9);
+  }
+
+  @Test
+  void aCheckpointShowsTheRemovalsOfExpiredCommits() throws IOException {
+    TestTable table = withRemovals(60);
+    table.sql("ALTER TABLE %s SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '28 days')");
+    Set<Path> recent = table.liveFiles("day=1");
+    table.sql("DELETE FROM %s WHERE day = 0").sql("DELETE FROM %s WHERE day = 1");
+    backdateRemovals(table, 3, 22);
+    backdateRemovals(table, 4, 10);
+    table.sql("ALTER TABLE %s SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '25 days')");
+    checkpoint(table);
+    table.sql("ALTER TABLE %s UNSET TBLPROPERTIES (delta.deletedFileRetentionDuration)");
+    expireCommitsBefore(table, 5);
+    recent.addAll(table.liveFiles());
+
+    table.tuned().vacuum().retain(ofDays(20)).execute();
+
+    assertThat(table.storedFiles()).isEqualTo(recent);
+  }
+
+  @Test
+  void theDefaultRetentionNeedsNoOldCommits() throws IOException {
+    TestTable table = withRemovals(40);
+    table.sql("ALTER TABLE %s SET TBLPROPERTIES (note = 'a checkpoint follows')");
+    checkpoint(table);
+    expireCommitsBefore(table, 2);
+
+    assertThat(table.tuned().vacuum().plan().files().files()).isEqualTo(9);
+  }
+
+  @Test
+  void anInterruptGetsThroughAndNothingIsDeleted() throws IOException {
+    TestTable table = withRemovals(40);
+    Set<Path> stored = table.storedFiles();
+    VacuumBuilder vacuum = table.tuned().vacuum();
+
+    try (var listening = Decisions.listen(plan -> Thread.currentThread().interrupt())) {
+      assertThatThrownBy(vacuum::execute).as("%s", listening).hasStackTraceContaining("nterrupt");
+    } finally {
+      Thread.interrupted();
+    }
+    assertThat(table.storedFiles()).isEqualTo(stored);
+  }
+
+  /** Returns a table of old files, nine of which version 1 removed so many days ago. */
+  private static TestTable withRemovals(int daysAgo) throws IOException {
+    TestTable table = TestTable.orderedDays();
+    for (Path file : table.storedFiles()) {
+      age(file, 200);
+    }
+    backdateRemovals(table, 1, daysAgo);
+    return table;
+  }
+
+  private static void checkpoint(TestTable table) {
+    DeltaLog.clearCache();
+    DeltaLog log = DeltaLog.forTable(SPARK, table.path());
+    LateBinding.call(log, "checkpoint");
+    DeltaLog.clearCache();
+  }
+
+  private static void expireCommitsBefore(TestTable table, long version) throws IOException {
+    try (Stream<Path> log = Files.list(table.commit(0).getParent())) {
+      for (Path file : log.toList()) {
+        String name = file.getFileName().toString();
+        if (name.matches("\\d{20}\\..*") && Long.parseLong(name.substring(0, 20)) < version) {
+          Files.delete(file);
+        }
+      }
+    }
+    DeltaLog.clearCache();
   }
 
   @Test
