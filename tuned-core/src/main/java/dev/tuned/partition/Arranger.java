@@ -144,9 +144,16 @@ final class Arranger {
         switch (step.action()) {
           case LEAVE, REBALANCE -> dataset;
           case COALESCE -> dataset.coalesce(step.count());
-          case SHUFFLE -> dataset.repartition(step.count());
+          case SHUFFLE -> evenlyOver(step.count());
         },
         step);
+  }
+
+  private Dataset<?> evenlyOver(int tasks) {
+    List<Column> salt = tasks == 1 ? List.of() : Salts.forEvenShuffle(dataset);
+    return salt.isEmpty()
+        ? dataset.repartition(tasks)
+        : dataset.repartition(tasks, salt.toArray(Column[]::new));
   }
 
   private Arranged partitioned(double rows) {
@@ -210,7 +217,10 @@ final class Arranger {
     return new Arranged(
         by.isEmpty()
             ? FullFiles.rebalanced(
-                dataset, Math.round(files.leastRows() * sizes.shuffled()), shuffled)
+                dataset,
+                Salts.forEvenShuffle(dataset),
+                Math.round(files.leastRows() * sizes.shuffled()),
+                shuffled)
             : Partitions.rebalanced(dataset, by, shuffled),
         Step.of(Action.REBALANCE, reason)
             .rollingAt(

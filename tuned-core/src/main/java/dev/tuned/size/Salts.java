@@ -1,9 +1,12 @@
 package dev.tuned.size;
 
 import static org.apache.spark.sql.functions.lit;
+import static org.apache.spark.sql.functions.monotonically_increasing_id;
+import static org.apache.spark.sql.functions.spark_partition_id;
 import static org.apache.spark.sql.functions.xxhash64;
 
 import dev.tuned.spark.Budget;
+import dev.tuned.spark.Columns;
 import dev.tuned.spark.Lineage;
 import dev.tuned.spark.Sample;
 import dev.tuned.spark.Stability;
@@ -17,9 +20,9 @@ import org.apache.spark.sql.Dataset;
 
 /**
  * Hashes that spread rows over tasks. A salt is made only of values that a retried task must
- * compute alike: one from {@code rand()} or a row's position would lose and repeat rows on a retry.
- * Where the query might not read a column, the salt reads it only if that can neither fail nor
- * change the source's rows.
+ * compute alike: one from {@code rand()} or a UUID would lose and repeat rows on a retry. Where the
+ * query might not read a column, the salt reads it only if that can neither fail nor change the
+ * source's rows.
  */
 public final class Salts {
   private static final int MOST_CANDIDATES = 12;
@@ -34,9 +37,26 @@ public final class Salts {
     return !Stability.of(dataset).harmlessColumns().isEmpty();
   }
 
-  /** Returns a hash of the whole row, for a query that reads all of it anyway. */
+  /**
+   * Returns a hash of the whole row, for a query that reads all of it anyway. In place of values
+   * that a retry may change it takes the row's position where that stays, and else its partition.
+   */
   public static Column ofRow(Dataset<?> dataset) {
-    return hash(Stability.of(dataset).stableColumns());
+    Stability stability = Stability.of(dataset);
+    if (stability.isSameOnRetry()) {
+      return hash(stability.stableColumns());
+    }
+    return stability.keepsPositions()
+        ? xxhash64(monotonically_increasing_id())
+        : xxhash64(Columns.concat(stability.stableColumns(), List.of(spark_partition_id())));
+  }
+
+  /**
+   * Returns what to shuffle by, to spread all the rows evenly. That is nothing where a round robin
+   * is safe: it sorts the rows by their values, so a retry that changes one would move the others.
+   */
+  public static List<Column> forEvenShuffle(Dataset<?> dataset) {
+    return Stability.of(dataset).isSameOnRetry() ? List.of() : List.of(ofRow(dataset));
   }
 
   /**

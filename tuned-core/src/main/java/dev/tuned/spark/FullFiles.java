@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
@@ -32,10 +33,16 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
     return BoxedUnit.UNIT;
   }
 
-  /** Shuffles the rows evenly, into partitions between the two sizes where there are enough. */
-  public static <T> Dataset<T> rebalanced(Dataset<T> dataset, long leastBytes, long mostBytes) {
-    Dataset<T> rebalanced = Partitions.rebalanced(dataset, List.of(), mostBytes);
-    Plans.analyzed(rebalanced).setTagValue(LEAST_BYTES, Math.max(1, leastBytes));
+  /**
+   * Shuffles the rows evenly, into partitions between the two sizes where there are enough.
+   *
+   * @param salt what spreads the rows, or nothing for a round robin
+   */
+  public static <T> Dataset<T> rebalanced(
+      Dataset<T> dataset, List<Column> salt, long leastBytes, long mostBytes) {
+    Dataset<T> rebalanced = Partitions.rebalanced(dataset, salt, mostBytes);
+    Shapes.belowProjections(Plans.analyzed(rebalanced))
+        .setTagValue(LEAST_BYTES, Math.max(1, leastBytes));
     return rebalanced;
   }
 
@@ -58,7 +65,7 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
     }
   }
 
-  /** The rows were dealt out in turn, so equal runs of partitions have equal sizes. */
+  /** The rows were spread evenly, so equal runs of partitions have equal sizes. */
   private static Optional<SparkPlan> merged(ShuffleQueryStageExec stage, long least, int present) {
     long[] bytes = Plans.partitionBytes(stage).orElse(new long[0]);
     long files = Math.max(1, Arrays.stream(bytes).sum() / least);

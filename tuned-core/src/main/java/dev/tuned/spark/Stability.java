@@ -9,6 +9,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
@@ -18,7 +19,10 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.optimizer.InlineCTE;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
+import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.FloatType;
@@ -46,10 +50,25 @@ public final class Stability {
           "View",
           "Window");
 
+  private static final Set<String> ROW_BY_ROW_OPERATORS =
+      Set.of(
+          "DeserializeToObject",
+          "Filter",
+          "Generate",
+          "MapElements",
+          "Project",
+          "SerializeFromObject",
+          "SubqueryAlias",
+          "Union",
+          "View");
+
   private static final Set<String> ORDER_FREE_AGGREGATES = Set.of("Count", "Max", "Min");
   private static final Set<String> SUMS = Set.of("Average", "Sum");
 
   private final SparkSession spark;
+  private final LogicalPlan analyzed;
+
+  /** The plan with each WITH query in the place of its references. */
   private final LogicalPlan root;
 
   /** The columns that a retried task may compute differently. */
@@ -61,12 +80,14 @@ public final class Stability {
   /** The columns of sources that give other rows, or fail, once a further column is read. */
   private final Set<ExprId> parsed = new HashSet<>();
 
-  private final boolean sameRows;
+  private final boolean sameRowsOnRetry;
 
   private Stability(Dataset<?> dataset) {
     spark = dataset.sparkSession();
-    root = Plans.analyzed(dataset);
-    sameRows = visit(root) && Sources.giveSameRows(spark, root);
+    analyzed = Plans.analyzed(dataset);
+    boolean alwaysInline = true;
+    root = Members.create(InlineCTE.class, alwaysInline).apply(analyzed);
+    sameRowsOnRetry = visit(root);
   }
 
   public static Stability of(Dataset<?> dataset) {
@@ -77,7 +98,31 @@ public final class Stability {
    * Returns whether two reads in one query must give the same rows, as the expression sees them.
    */
   boolean isRepeatableFor(Expression reader) {
-    return sameRows && !isUnstable(reader);
+    // Two reads of a WITH query would put its definitions into one plan twice.
+    return Plans.nodes(analyzed).stream().noneMatch(WithCTE.class::isInstance)
+        && sameRowsOnRetry
+        && !isUnstable(reader)
+        && Sources.giveSameRows(spark, root);
+  }
+
+  /** Returns whether a retried task must give the same rows, in all their columns. */
+  public boolean isSameOnRetry() {
+    return sameRowsOnRetry && Collections.disjoint(Expressions.outputs(root), unstable);
+  }
+
+  /** Returns whether a retried task gives each row at the same position, whatever its values. */
+  public boolean keepsPositions() {
+    return Plans.nodes(root).stream().allMatch(this::keepsPositions);
+  }
+
+  private boolean keepsPositions(LogicalPlan operator) {
+    if (operator instanceof LogicalRDD rows) {
+      return rows.rdd().outputDeterministicLevel().equals(DeterministicLevel.DETERMINATE());
+    }
+    return Plans.children(operator).isEmpty()
+        ? Plans.filesOf(operator).isPresent() || Sources.reread(spark, operator) == Reread.SAME_ROWS
+        : ROW_BY_ROW_OPERATORS.contains(operator.nodeName())
+            && rowDeciders(operator).stream().noneMatch(this::isUnstable);
   }
 
   /** Returns whether the expression can fail, or what computes one of its columns can. */

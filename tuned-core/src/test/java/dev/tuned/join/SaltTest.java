@@ -82,6 +82,17 @@ class SaltTest {
   }
 
   @Test
+  void theColumnsOfAWithQueryAreJudgedByItsDefinition() {
+    Dataset<Row> hot =
+        spark.sql("WITH t AS (SELECT 0L k, id v, rand() noise FROM range(300)) SELECT * FROM t");
+    Dataset<Row> joined = joined(hot, "inner", JoinStrategy.SALT);
+
+    assertThat(joined.select("v").collectAsList()).hasSize(300).doesNotHaveDuplicates();
+    assertThat(JoinTesting.largestTaskShare(joined)).isLessThan(0.5);
+    assertThat(plan(joined)).doesNotContainPattern("xxhash64\\([^)]*noise");
+  }
+
+  @Test
   void aSaltDoesNotComputeAColumnThatCanFail() {
     Dataset<Row> hot = stable.selectExpr("k", "100 / v AS ratio");
 

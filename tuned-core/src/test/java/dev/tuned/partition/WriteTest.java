@@ -1,5 +1,6 @@
 package dev.tuned.partition;
 
+import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -70,6 +71,30 @@ class WriteTest extends WriteFixture {
 
     assertHolds("out", format, unknown);
     assertNearTarget("out");
+  }
+
+  @Test
+  void rowsThatARetryMayChangeAreStillSized() {
+    SparkSession manyCores =
+        TestSpark.session(
+            Map.of(
+                "spark.sql.shuffle.partitions", "64",
+                "spark.sql.adaptive.coalescePartitions.minPartitionNum", "32",
+                "spark.sql.adaptive.coalescePartitions.minPartitionSize", "1k"));
+    Dataset<Row> summed =
+        manyCores
+            .range(0, 50_000, 1, 4)
+            .selectExpr("id", RANDOM + " AS text")
+            .groupBy("text")
+            .agg(expr("sum(double(id)) AS total"));
+    Dataset<Row> random = rows(80_000, 40, RANDOM).selectExpr("*", "rand() AS noise");
+
+    writer(summed).parquet(path("summed"));
+    writer(random.filter("id % 2 = 0")).parquet(path("random"));
+
+    assertHolds("summed", "parquet", summed);
+    assertNearTarget("summed");
+    assertNearTarget("random");
   }
 
   @Test

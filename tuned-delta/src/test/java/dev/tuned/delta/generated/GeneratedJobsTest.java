@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
@@ -52,7 +53,9 @@ class GeneratedJobsTest {
   void tunedGivesWhatPlainSparkGives(long seed) {
     Dice dice = new Dice(seed);
     Map<String, String> settings = Sessions.settings(dice);
-    Job job = new Helpers(new Operators(sources, dice), dice, folder).job(seed);
+    // Tuned rewrites least where a source may change, so half of the jobs have no such source.
+    Function<Dice, Query> from = dice.oneIn(2) ? sources::columnar : sources::any;
+    Job job = new Helpers(new Operators(from, dice), dice, folder).job(seed);
     String described =
         "Run this job alone with -D%s=%d -D%s=1%n%s%n%s%n"
             .formatted(SEED, seed, JOBS, settings, job.text());

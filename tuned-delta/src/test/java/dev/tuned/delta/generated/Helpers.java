@@ -16,9 +16,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
@@ -39,7 +39,7 @@ record Helpers(Operators operators, Dice dice, Path scratch) {
     List<Supplier<Job>> kinds =
         List.of(
             this::sessionAlone,
-            () -> join("hotKeys(0, null)", join -> join.hotKeys(0, null)),
+            () -> join("hotKeys(..)", JoinBuilder::hotKeys),
             () -> cache(Reuse.NAMED),
             this::write,
             () -> join(JoinStrategy.ISOLATE),
@@ -48,7 +48,7 @@ record Helpers(Operators operators, Dice dice, Path scratch) {
             () -> cache(Reuse.WATCHED),
             () -> join(JoinStrategy.SALT),
             this::repartition,
-            () -> dice.oneIn(2) ? join(JoinStrategy.BROADCAST) : join("", join -> join),
+            () -> dice.oneIn(2) ? join(JoinStrategy.BROADCAST) : join("", (join, keys) -> join),
             () -> cache(Reuse.COUNTED),
             this::checkpoint);
     return kinds.get(Math.floorMod(seed, kinds.size())).get();
@@ -64,12 +64,13 @@ record Helpers(Operators operators, Dice dice, Path scratch) {
   }
 
   private Job join(JoinStrategy forced) {
-    return join("strategy(" + forced + ")", join -> join.strategy(forced));
+    return join("strategy(" + forced + ")", (join, keys) -> join.strategy(forced));
   }
 
-  private Job join(String option, UnaryOperator<JoinBuilder> options) {
+  private Job join(String option, BiFunction<JoinBuilder, Object[], JoinBuilder> options) {
     Query right = operators.query(1).then(Operators.RENAMED);
     String condition = operators.joinCondition();
+    Object[] hotKeys = {condition.contains("text = text2") ? List.of(0, "0") : 0, null};
     String type = operators.joinType();
     Step plain = Operators.joined(right, condition, type);
     Step tuned =
@@ -81,17 +82,20 @@ record Helpers(Operators operators, Dice dice, Path scratch) {
               Supplier<JoinBuilder> join =
                   () -> Tuned.join(left, other).on(expr(condition)).type(type);
               try {
-                return options.apply(join.get()).plan().dataset();
+                return options.apply(join.get(), hotKeys).plan().dataset();
               } catch (IllegalArgumentException refused) {
                 // As the manual says, a strategy that cannot be right for the input is refused.
                 if (!String.valueOf(refused.getMessage()).contains("let Tuned choose")) {
                   throw refused;
                 }
-                return join.get().hotKeys(0).plan().dataset();
+                return join.get().hotKeys(hotKeys).plan().dataset();
               }
             });
     return around(
-        operators.query(1), plain, tuned, operators.afterJoin(type).then(operators.ending()));
+        operators.query(1),
+        plain,
+        tuned,
+        operators.afterJoin(type).then(operators.steps(1)).then(operators.ending()));
   }
 
   private Job aggregate() {

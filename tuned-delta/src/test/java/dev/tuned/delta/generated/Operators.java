@@ -11,6 +11,7 @@ import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.udf;
 
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.sql.Row;
@@ -24,7 +25,7 @@ import org.apache.spark.sql.types.DataTypes;
  *
  * <p>No shape leaves its result to the plan: sorts are by every column, and no sum is of doubles.
  */
-record Operators(Sources sources, Dice dice) {
+record Operators(Function<Dice, Query> sources, Dice dice) {
   static final Step COLUMNS = select("id", "k", "n", "text", "amount");
 
   /** The names of a join's right side. */
@@ -34,7 +35,7 @@ record Operators(Sources sources, Dice dice) {
 
   /** Returns a source with up to so many shapes on it. */
   Query query(int most) {
-    return sources.any(dice).then(steps(most));
+    return sources.apply(dice).then(steps(most));
   }
 
   Step steps(int most) {
@@ -130,8 +131,8 @@ record Operators(Sources sources, Dice dice) {
 
   /** The first join keeps the rows whose text is a number, and the second casts it. */
   private Step joinBehindAJoin() {
-    Query numbers = sources.any(dice).then(filter(IS_NUMBER + " AND id < 4")).then(RENAMED);
-    Query filtered = sources.any(dice).then(filter("n = 1")).then(RENAMED);
+    Query numbers = sources.apply(dice).then(filter(IS_NUMBER + " AND id < 4")).then(RENAMED);
+    Query filtered = sources.apply(dice).then(filter("n = 1")).then(RENAMED);
     return joined(numbers, "text = text2", "inner")
         .then(COLUMNS)
         .then(joined(filtered, "bigint(text) = id2", "inner"))

@@ -64,6 +64,11 @@ final class Sources {
     return dice.pick(kinds).apply(dice);
   }
 
+  /** Returns a source that gives the same rows however it is read. */
+  Query columnar(Dice dice) {
+    return files(dice.oneIn(5) ? "delta" : "parquet");
+  }
+
   private Query files(String format) {
     return files(format, format);
   }
