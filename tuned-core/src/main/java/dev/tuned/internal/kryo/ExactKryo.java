@@ -5,7 +5,6 @@ import com.esotericsoftware.kryo.Serializer;
 import com.esotericsoftware.kryo.util.ListReferenceResolver;
 import java.util.Collections;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +76,7 @@ final class ExactKryo extends Kryo {
 
   /** Kryo's own hash table overflows when it holds many millions of objects. */
   private static final class References extends ListReferenceResolver {
-    private Map<Object, Integer> written = new IdentityHashMap<>();
+    private IdentityHashMap<Object, Integer> written = new IdentityHashMap<>();
 
     @Override
     public int addWrittenObject(Object object) {

@@ -20,6 +20,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.util.ByteBufferInputStream;
 import org.apache.spark.util.ByteBufferOutputStream;
 import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 
 /**
@@ -44,6 +45,10 @@ public final class ExactKryoSerializer extends JavaSerializer {
 
   private final boolean isCopy;
   private final boolean readersKnowKryo;
+
+  /** What to send with a shuffle instead of this, if the executors cannot have Tuned's jar. */
+  private final transient @Nullable JavaSerializer substitute;
+
   private int resetInterval;
   private volatile boolean enabled = true;
 
@@ -53,6 +58,7 @@ public final class ExactKryoSerializer extends JavaSerializer {
     isCopy = false;
     readersKnowKryo = conf.get("spark.master", "local").matches("local(\\[.*)?");
     resetInterval = conf.getInt("spark.serializer.objectStreamReset", 100);
+    substitute = readersKnowKryo || shipsJars(conf) ? null : new JavaSerializer(conf);
     if (!readersKnowKryo) {
       conf.remove(KEY);
     }
@@ -63,6 +69,18 @@ public final class ExactKryoSerializer extends JavaSerializer {
     super(new SparkConf(false));
     isCopy = true;
     readersKnowKryo = true;
+    substitute = null;
+  }
+
+  /** A server or an IDE may run a driver that sends its executors no code at all. */
+  private static boolean shipsJars(SparkConf conf) {
+    return Boolean.getBoolean("SPARK_SUBMIT")
+        || !conf.get("spark.jars", "").isBlank()
+        || !conf.get("spark.executor.extraClassPath", "").isBlank();
+  }
+
+  private Object writeReplace() {
+    return substitute == null ? this : substitute;
   }
 
   @Override

@@ -317,6 +317,7 @@ class ExactKryoSerializerTest {
     SparkConf conf =
         new SparkConf(false)
             .setMaster("yarn")
+            .set("spark.jars", "orders.jar")
             .set(ExactKryoSerializer.KEY, ExactKryoSerializer.class.getName());
     Serializer drivers = new ExactKryoSerializer(conf);
     Serializer tasks = Utils.deserialize(Utils.serialize(drivers));
@@ -325,6 +326,14 @@ class ExactKryoSerializerTest {
     assertThat(conf.contains(ExactKryoSerializer.KEY)).isFalse();
     assertThat(write(drivers, lines)).isEqualTo(write(JAVA, lines));
     assertThat(write(tasks, lines)).isEqualTo(write(TUNED, lines));
+  }
+
+  @Test
+  void executorsThatAreSentNoJarsAreSentJavasSerializer() {
+    Serializer drivers = new ExactKryoSerializer(new SparkConf(false).setMaster("yarn"));
+
+    assertThat(Utils.<Object>deserialize(Utils.serialize(drivers)))
+        .isExactlyInstanceOf(JavaSerializer.class);
   }
 
   private static void assertSameCopies(List<Object> values) {
