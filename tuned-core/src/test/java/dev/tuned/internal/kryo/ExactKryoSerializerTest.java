@@ -79,6 +79,7 @@ class ExactKryoSerializerTest {
   private static class Parent {
     int notCarried = 7;
 
+    @SuppressWarnings("EffectivelyPrivate") // Deserializing a subclass calls it.
     public Parent() {}
   }
 
@@ -297,6 +298,7 @@ class ExactKryoSerializerTest {
   }
 
   @Test
+  @SuppressWarnings("InputStreamSlowMultibyteRead")
   void aFailureOfTheStreamKeepsItsClass() {
     IOException failure = new IOException("Stream is corrupted");
     InputStream broken =
