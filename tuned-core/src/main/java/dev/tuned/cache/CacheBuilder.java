@@ -4,22 +4,20 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkNotNull;
 
 import dev.tuned.decision.Obstacles;
+import dev.tuned.spark.CacheExtension;
+import dev.tuned.spark.Guard;
 import dev.tuned.spark.SharedPlan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.storage.StorageLevel;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The options of a {@link CacheScope}. With neither consumers nor a count of uses, the scope
  * watches: one use stores nothing, and from the second it stores if that pays.
  */
 public final class CacheBuilder {
-  private static final Logger LOG = LoggerFactory.getLogger(CacheBuilder.class);
-
   private final Dataset<?> shared;
   private final List<Dataset<?>> consumers = new ArrayList<>();
   private int uses;
@@ -48,7 +46,7 @@ public final class CacheBuilder {
 
   /**
    * Declares how many actions and writes will read the shared Dataset. It is released after that
-   * many. Unless consumers are named too, each is taken to need every column and row.
+   * many. Unless consumers are named too, the first use decides which rows are stored.
    *
    * @throws IllegalArgumentException if the count is not positive
    */
@@ -80,23 +78,25 @@ public final class CacheBuilder {
     if (obstacle.isPresent()) {
       return CacheScope.idle(obstacle.get());
     }
-    try {
-      return openOn(SharedPlan.of(shared));
-    } catch (Exception | LinkageError e) {
-      LOG.warn("cacheIfReused could not read the plan, and stores nothing.", e);
-      return CacheScope.idle("reading the plan failed with " + e.getClass().getSimpleName());
-    }
+    return Guard.attempt("opening a cache scope", this::openOnPlan)
+        .orElseGet(() -> CacheScope.idle("its plan could not be read; the DEBUG log says why"));
   }
 
-  private CacheScope openOn(SharedPlan plan) {
-    Appraiser appraiser = new Appraiser(plan, level);
-    if (plan.isCached() && !OpenPlans.stores(plan)) {
-      return CacheScope.idle("the caller has cached it already");
+  private CacheScope openOnPlan() {
+    if (!CacheExtension.isLoadedIn(shared.sparkSession())) {
+      return CacheScope.idle(
+          "this session has no Tuned extension; add the jar before the session starts");
     }
-    Claim claim =
-        consumers.isEmpty() && uses == 0
-            ? new WatchingClaim(appraiser)
-            : new DeclaredClaim(appraiser, consumers, uses);
-    return CacheScope.of(claim);
+    SharedPlan plan = SharedPlan.of(shared);
+    Optional<String> obstacle =
+        plan.isCached() ? Optional.of("the caller has cached it already") : plan.rules().obstacle();
+    if (obstacle.isPresent()) {
+      return CacheScope.idle(obstacle.get());
+    }
+    ReadCosts costs = new ReadCosts(plan, level);
+    return CacheScope.of(
+        consumers.isEmpty()
+            ? new WatchingPolicy(costs, uses)
+            : new NamedConsumersPolicy(costs, consumers, uses));
   }
 }

@@ -26,12 +26,12 @@ public final class CacheScope implements AutoCloseable {
     return new CacheScope(() -> nothing, () -> {});
   }
 
-  static CacheScope of(Claim claim) {
-    OpenPlan plan = OpenPlans.join(claim);
-    return new CacheScope(() -> plan.report(claim), () -> OpenPlans.leave(plan, claim));
+  static CacheScope of(CachePolicy policy) {
+    OpenPlan plan = OpenPlans.join(policy);
+    return new CacheScope(() -> plan.holder().report(policy), () -> OpenPlans.leave(plan, policy));
   }
 
-  /** Returns the latest decision. Only a scope that watches changes it. */
+  /** Returns the latest decision. It can change as the scope sees its uses and its inputs. */
   public CacheDecision decision() {
     return report().decision();
   }
@@ -48,7 +48,15 @@ public final class CacheScope implements AutoCloseable {
   @Override
   public void close() {
     if (closed.compareAndSet(false, true)) {
-      release.run();
+      // An interrupted job must still free its storage, and stay interrupted.
+      boolean interrupted = Thread.interrupted();
+      try {
+        release.run();
+      } finally {
+        if (interrupted) {
+          Thread.currentThread().interrupt();
+        }
+      }
     }
   }
 

@@ -3,13 +3,16 @@ package dev.tuned.cache;
 import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkNotNull;
 
+import dev.tuned.spark.Guard;
 import dev.tuned.spark.RowFiles;
 import dev.tuned.spark.Sessions;
+import dev.tuned.spark.Switches;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.UUID;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,6 +39,9 @@ public final class Checkpoint<T> implements AutoCloseable {
    * Computes the Dataset once, now, and writes it to a new folder within the directory. The
    * context's checkpoint directory is neither needed nor changed.
    *
+   * <p>While Tuned is switched off, this is Spark's own {@code Dataset.checkpoint()}. That writes
+   * to the context's checkpoint directory, and only if there is none to the new folder.
+   *
    * @param directory a path or URI that the driver and every executor can reach; it may be new
    * @throws IllegalArgumentException if the Dataset is a stream, or the directory is blank
    * @throws UncheckedIOException if no folder can be made there
@@ -56,7 +62,11 @@ public final class Checkpoint<T> implements AutoCloseable {
     Folder folder = Folder.within(directory, dataset);
     boolean written = false;
     try {
-      Dataset<T> snapshot = RowFiles.snapshot(dataset, folder.path().toString());
+      String path = folder.path().toString();
+      Dataset<T> snapshot =
+          Switches.isEnabled(dataset.sparkSession())
+              ? RowFiles.snapshot(dataset, path)
+              : sparksOwn(dataset, path);
       written = true;
       return new Checkpoint<>(snapshot, folder::remove);
     } finally {
@@ -64,6 +74,25 @@ public final class Checkpoint<T> implements AutoCloseable {
         folder.remove();
       }
     }
+  }
+
+  /** Spark needs a directory for the whole context, so one that has none gets it for this call. */
+  private static <T> Dataset<T> sparksOwn(Dataset<T> dataset, String folder) {
+    var context = JavaSparkContext.fromSparkContext(dataset.sparkSession().sparkContext());
+    synchronized (Checkpoint.class) {
+      if (!context.getCheckpointDir().isPresent()) {
+        context.setCheckpointDir(folder);
+        var lent = context.getCheckpointDir();
+        try {
+          return dataset.checkpoint();
+        } finally {
+          if (context.getCheckpointDir().equals(lent)) {
+            context.setCheckpointDir(null);
+          }
+        }
+      }
+    }
+    return dataset.checkpoint();
   }
 
   /**
@@ -98,6 +127,7 @@ public final class Checkpoint<T> implements AutoCloseable {
         }
         return new Folder(files, files.makeQualified(path));
       } catch (IOException e) {
+        Guard.rethrowCancellation(e);
         throw new UncheckedIOException(
             "Cannot make a checkpoint folder in '" + directory + "'. Give a writable directory.",
             e);

@@ -1,296 +1,156 @@
 package dev.tuned.cache;
 
-import dev.tuned.spark.ColumnarCopy;
+import dev.tuned.spark.CopyRules;
 import dev.tuned.spark.Demand;
+import dev.tuned.spark.Guard;
 import dev.tuned.spark.PackedCopy;
 import dev.tuned.spark.PlannedQuery;
+import dev.tuned.spark.ReadFinder;
 import dev.tuned.spark.SharedPlan;
 import dev.tuned.spark.SharedRead;
-import dev.tuned.spark.SqlExecutions;
 import dev.tuned.spark.SqlExecutions.ExecutionId;
-import dev.tuned.spark.StoredCopy;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import org.apache.spark.SparkContext;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
 
-/** A shared plan with the scopes that are open on it, and the one copy that they share. */
+/**
+ * A shared plan with scopes open on it. It decides for each query whether the copy serves it.
+ *
+ * <p>The first query to run fills the copy before its own plan is fixed. If that fails, as it does
+ * when another consumer would fail, the query still runs as plain Spark would run it.
+ */
 final class OpenPlan {
-  private static final Logger LOG = LoggerFactory.getLogger(CacheScope.class);
-
-  private final Appraiser first;
+  private final ReadCosts costs;
+  private final CopyRules rules;
   private final int operators;
-  private final SparkContext context;
-  private final SqlExecutions executions;
-  private final List<Claim> claims = new ArrayList<>();
+  private final CopyHolder holder;
 
-  /** The executions that have touched a copy and not been seen to end, and whether they read it. */
-  private final Map<ExecutionId, Boolean> readers = new HashMap<>();
+  /** Within {@code foreachBatch}, even a query that is only explained has an execution. */
+  private final Optional<ExecutionId> openedIn;
 
-  /** Copies that have been released, to which tasks that were running may have added blocks. */
-  private final List<StoredCopy> retired = new ArrayList<>();
+  /** Held while a copy is chosen and planned. Spark's listener thread never takes it. */
+  private final ReentrantLock planning = new ReentrantLock();
 
-  private @Nullable StoredCopy copy;
-  private boolean filled;
-  private boolean planning;
-  private boolean overlapped;
-  private boolean givenUp;
-  private boolean closed;
-
-  OpenPlan(Appraiser first) {
-    this.first = first;
-    operators = first.plan().operators();
-    context = first.plan().session().sparkContext();
-    executions = new SqlExecutions(context, this::ended);
+  OpenPlan(ReadCosts costs) {
+    this.costs = costs;
+    rules = costs.plan().rules();
+    operators = costs.plan().operators();
+    openedIn = currentExecution();
+    holder = new CopyHolder(costs.plan());
   }
 
   SharedPlan plan() {
-    return first.plan();
+    return costs.plan();
   }
 
   int operators() {
     return operators;
   }
 
-  boolean suits(Appraiser other) {
-    return first.canServe() == other.canServe() && plan().sameAs(other.plan());
+  CopyHolder holder() {
+    return holder;
   }
 
-  synchronized boolean usesSparkCache() {
-    return copy instanceof ColumnarCopy && !copy.isStale();
-  }
-
-  /** Adds the claim, unless the last one has already left. */
-  synchronized boolean join(Claim claim) {
-    if (closed) {
-      return false;
-    }
-    overlapped |= !claims.isEmpty();
-    givenUp = false;
-    claims.add(claim);
-    fileInSparkCache();
-    return true;
-  }
-
-  /** Removes the claim, and returns whether it was the last. */
-  boolean leave(Claim claim) {
-    catchUp(true);
-    List<StoredCopy> toSweep;
-    synchronized (this) {
-      quietly(this::measure);
-      claim.closed();
-      claims.remove(claim);
-      if (!claims.isEmpty()) {
-        if (claims.stream().allMatch(other -> other.wanted().isEmpty())) {
-          retire();
-        }
-        return false;
-      }
-      closed = true;
-      Optional<ExecutionId> enclosing = ExecutionId.current(context);
-      readers.keySet().removeIf(id -> !id.isRunning() || Optional.of(id).equals(enclosing));
-      if (!readers.isEmpty()) {
-        retire();
-        return true; // The listener sweeps after the last query that another thread is running.
-      }
-      detach().ifPresent(retired::add);
-      toSweep = takeRetired();
-    }
-    toSweep.forEach(old -> quietly(() -> old.release(true)));
-    executions.close();
-    return true;
-  }
-
-  CacheReport report(Claim claim) {
-    catchUp(true);
-    synchronized (this) {
-      measure();
-      return claim.report();
-    }
-  }
-
-  /** Returns the query with its reads of the plan taken from the copy, as far as they can be. */
+  /** Returns the query with its reads of the plan taken from the copy, if all of them can be. */
   PlannedQuery serve(PlannedQuery query) {
-    List<SharedRead> reads = first.canServe() ? plan().readsIn(query) : List.of();
-    if (reads.isEmpty()) {
+    // The copy's own query holds the plan too.
+    if (planning.isHeldByCurrentThread() || !plan().occursIn(query) || plan().isCached()) {
       return query;
     }
-    catchUp(false);
-    synchronized (this) {
-      if (planning || closed) {
-        return query;
-      }
-      claims.forEach(Claim::seen);
-      if (plan().isCached()) {
-        return query;
-      }
-      claims.forEach(claim -> claim.planned(query, reads));
-      retireIfStale();
-      List<Demand> wanted = wanted();
-      if (first.withoutGlances(reads).stream().anyMatch(read -> lacks(read.demand(), wanted))) {
-        replaceCopy(wanted);
-      }
-      return copy == null ? query : copy.serve(query, read -> filled || !first.isGlance(read));
+    ReadFinder found = plan().readsIn(query);
+    if (found.reads().isEmpty()) {
+      return query;
     }
-  }
-
-  private boolean lacks(Demand demand, List<Demand> wanted) {
-    return demand.isMetBy(wanted) && (copy == null || !demand.isMetBy(copy.demands()));
-  }
-
-  private List<Demand> wanted() {
-    return givenUp
-        ? List.of()
-        : claims.stream().flatMap(claim -> claim.wanted().stream()).distinct().toList();
-  }
-
-  /** Without the extension no query is seen in time, so the copy must be there beforehand. */
-  private void fileInSparkCache() {
-    if (!first.canServe() && copy == null && !wanted().isEmpty() && !plan().isCached()) {
-      replaceCopy(wanted());
-    }
-  }
-
-  private void replaceCopy(List<Demand> wanted) {
-    retire();
-    planning = true; // The copy's own query holds the plan too.
+    Optional<ExecutionId> execution =
+        currentExecution().filter(id -> !openedIn.equals(Optional.of(id)));
+    Use use =
+        new Use(
+            found.reads(),
+            found.obstacle(),
+            execution,
+            execution.isPresent() || query.becomesRdd());
+    List<SharedRead> inFull = costs.withoutPreviews(found.reads());
+    holder.planned(use, inFull.isEmpty());
+    planning.lock();
+    Optional<PackedCopy> copy;
     try {
-      copy =
-          first.canServe()
-              ? new PackedCopy(plan(), wanted, first.level(), new CopyObserver())
-              : new ColumnarCopy(plan(), first.level());
-    } catch (Exception | LinkageError e) {
-      givenUp = true;
-      LOG.warn("cacheIfReused could not plan its copy.", e);
-      String reason = "planning the copy failed with " + e.getClass().getSimpleName();
-      claims.forEach(claim -> claim.decide(CacheDecision.recompute(reason)));
+      copy = copyFor(use, found, inFull.isEmpty());
     } finally {
-      planning = false;
+      planning.unlock();
     }
+    return copy.filter(it -> isReady(it, use, inFull.isEmpty()))
+        .map(it -> it.serve(found))
+        .orElse(query);
   }
 
-  private void ended(SqlExecutions.Ended execution) {
-    boolean wasLast;
-    synchronized (this) {
-      ExecutionId id = execution.id();
-      Boolean read = readers.remove(id);
-      if (execution.isDeferred()) {
-        if (read != null && id.root() != id.id() && !closed) {
-          readers.put(
-              new ExecutionId(id.root(), id.root()), read); // The write around it reads the RDD.
-        }
-      } else if (!closed) {
-        quietly(() -> execution.query().ifPresent(query -> finished(execution, query, read)));
+  /** Returns a copy that holds the query's own rows, and plans one if a scope wants it. */
+  private Optional<PackedCopy> copyFor(Use use, ReadFinder found, boolean isPreview) {
+    Optional<PackedCopy> current = holder.copy();
+    if (current.isPresent() && !current.get().hasInputsOf(found)) {
+      if (!current.get().isStale()) {
+        return Optional.empty(); // The query has a listing or settings of its own.
       }
-      if (readers.isEmpty()) {
-        takeRetired().forEach(old -> quietly(() -> old.release(false)));
+      if (current.get().isFilled()) {
+        holder.policies().forEach(CachePolicy::inputsChanged);
       }
-      wasLast = closed && read != null && readers.isEmpty();
+      holder.retire(current.get());
+      current = Optional.empty();
     }
-    if (wasLast) {
-      executions.close();
+    List<Demand> stored = current.map(PackedCopy::demands).orElse(List.of());
+    List<List<Demand>> wishes =
+        isPreview
+            ? List.of()
+            : holder.policies().stream().map(it -> it.wanted(use, stored)).toList();
+    if (use.obstacle().isPresent()) {
+      return Optional.empty();
     }
+    if (rules.serves(stored, use.demands())) {
+      return current;
+    }
+    List<Demand> all = wishes.stream().flatMap(List::stream).distinct().toList();
+    return Stream.concat(Stream.of(all), wishes.stream())
+        .filter(wish -> rules.serves(wish, use.demands()) && rules.obstacleTo(wish).isEmpty())
+        .findFirst()
+        .filter(wish -> holder.mayStore())
+        .flatMap(this::planCopy)
+        .filter(copy -> copy.hasInputsOf(found) && holder.replaceWith(copy));
   }
 
-  private void finished(SqlExecutions.Ended execution, PlannedQuery query, @Nullable Boolean read) {
-    boolean readSparkCache = copy instanceof ColumnarCopy columnar && columnar.wasReadBy(execution);
-    boolean occurs = plan().occursIn(query);
-    for (Claim claim : claims) {
-      if (readSparkCache) {
-        claim.hit();
-      }
-      if (occurs) {
-        claim.seen();
-      }
-      claim.finished(execution.id(), query, readSparkCache || Boolean.TRUE.equals(read));
+  private Optional<PackedCopy> planCopy(List<Demand> demands) {
+    Optional<PackedCopy> copy =
+        Guard.attempt(
+            "planning a cache scope's copy",
+            () -> new PackedCopy(plan(), demands, costs.level(), holder));
+    if (copy.isEmpty()) {
+      holder.giveUp("planning the copy failed; the DEBUG log says why");
     }
-    retireIfStale();
-    if (!overlapped && readers.isEmpty() && claims.stream().allMatch(Claim::isDone)) {
-      givenUp = true;
-      retire();
+    return copy;
+  }
+
+  private boolean isReady(PackedCopy copy, Use use, boolean isPreview) {
+    if (copy.isFilled()) {
+      return true;
     }
-    fileInSparkCache();
-  }
-
-  private void retireIfStale() {
-    if (copy != null && copy.isStale()) {
-      retire();
+    if (isPreview || !use.isRunning()) {
+      // A plan that is fixed now fills the copy when it runs, and cannot step aside then.
+      return !isPreview && rules.addsNoRisk(copy.demands(), use.demands());
     }
-  }
-
-  /** Two removals of the same blocks at once fail in Spark, so only a reader earns a second. */
-  private void retire() {
-    detach()
-        .ifPresent(
-            old -> {
-              if (!readers.isEmpty()) {
-                retired.add(old);
-              }
-              quietly(() -> old.release(false));
-            });
-  }
-
-  private Optional<StoredCopy> detach() {
-    Optional<StoredCopy> old = Optional.ofNullable(copy);
-    if (old.isPresent()) {
-      quietly(this::measure);
-      copy = null;
-      filled = false;
-    }
-    return old;
-  }
-
-  private List<StoredCopy> takeRetired() {
-    List<StoredCopy> taken = List.copyOf(retired);
-    retired.clear();
-    return taken;
-  }
-
-  private void measure() {
-    long bytes = copy == null ? 0 : copy.bytes();
-    claims.forEach(claim -> claim.stored(bytes));
-  }
-
-  /** Lets the listener deliver. It needs this object's lock to do so. */
-  private void catchUp(boolean reporting) {
-    boolean awaited;
-    synchronized (this) {
-      awaited = claims.stream().anyMatch(Claim::awaitsNews) && (reporting || !planning);
-    }
-    if (awaited) {
-      executions.catchUp();
-    }
-  }
-
-  /** Runs a step whose failure must neither hide the caller's exception nor stop the release. */
-  private static void quietly(Runnable step) {
+    boolean filled = false;
     try {
-      step.run();
-    } catch (Exception | LinkageError e) {
-      LOG.warn("cacheIfReused failed at a step of its upkeep. Results are not affected.", e);
+      filled = copy.fill();
+      if (!filled) {
+        holder.giveUp("computing the copy failed, so each query computes its own rows");
+      }
+      return filled;
+    } finally {
+      if (!filled) {
+        holder.retire(copy); // After a cancellation, the next query starts a new one.
+      }
     }
   }
 
-  private final class CopyObserver implements PackedCopy.Observer {
-    @Override
-    public void filling() {
-      synchronized (OpenPlan.this) {
-        ExecutionId.current(context).ifPresent(id -> readers.putIfAbsent(id, false));
-      }
-    }
-
-    @Override
-    public void reading() {
-      synchronized (OpenPlan.this) {
-        ExecutionId.current(context).ifPresent(id -> readers.put(id, true));
-        filled = true;
-        claims.forEach(Claim::hit);
-      }
-    }
+  private Optional<ExecutionId> currentExecution() {
+    return ExecutionId.current(plan().session().sparkContext());
   }
 }

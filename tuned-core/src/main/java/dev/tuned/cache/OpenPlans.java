@@ -3,7 +3,6 @@ package dev.tuned.cache;
 import dev.tuned.decision.Obstacles;
 import dev.tuned.spark.CacheExtension;
 import dev.tuned.spark.PlannedQuery;
-import dev.tuned.spark.SharedPlan;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -16,23 +15,18 @@ final class OpenPlans implements CacheExtension.Server {
 
   private OpenPlans() {}
 
-  /** Returns whether an open scope has put the plan in Spark's own cache. */
-  static boolean stores(SharedPlan plan) {
-    return plans.stream().anyMatch(open -> open.plan().sameAs(plan) && open.usesSparkCache());
-  }
-
-  static OpenPlan join(Claim claim) {
+  static OpenPlan join(CachePolicy policy) {
     while (true) {
-      OpenPlan plan = findOrAdd(claim.appraiser);
-      if (plan.join(claim)) {
+      OpenPlan plan = findOrAdd(policy.costs);
+      if (plan.holder().join(policy)) {
         return plan;
       }
       remove(plan); // Its last scope has just closed, on another thread.
     }
   }
 
-  static void leave(OpenPlan plan, Claim claim) {
-    if (plan.leave(claim)) {
+  static void leave(OpenPlan plan, CachePolicy policy) {
+    if (plan.holder().leave(policy)) {
       remove(plan);
     }
   }
@@ -52,12 +46,13 @@ final class OpenPlans implements CacheExtension.Server {
     return served;
   }
 
-  private static synchronized OpenPlan findOrAdd(Appraiser appraiser) {
-    Optional<OpenPlan> equal = plans.stream().filter(open -> open.suits(appraiser)).findFirst();
+  private static synchronized OpenPlan findOrAdd(ReadCosts costs) {
+    Optional<OpenPlan> equal =
+        plans.stream().filter(open -> open.plan().sameAs(costs.plan())).findFirst();
     if (equal.isPresent()) {
       return equal.get();
     }
-    OpenPlan added = new OpenPlan(appraiser);
+    OpenPlan added = new OpenPlan(costs);
     publish(Stream.concat(plans.stream(), Stream.of(added)));
     return added;
   }

@@ -25,10 +25,6 @@ record Payoff(double writeCell, double readCell, double memoryBytes) {
     return new Payoff(9, 3, memoryBytes);
   }
 
-  static Payoff ofSparkCache(double memoryBytes) {
-    return new Payoff(35, 4, memoryBytes);
-  }
-
   /** Returns the work of computing and storing once, and reading back that many times. */
   double storing(PlanCost copy, int reads) {
     return copy.total() + perCell(copy, writeCell) + reads * perCell(copy, readCell);

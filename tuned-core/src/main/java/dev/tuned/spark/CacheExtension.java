@@ -1,7 +1,5 @@
 package dev.tuned.spark;
 
-import java.util.Optional;
-import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
@@ -10,8 +8,6 @@ import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.plans.logical.View;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
 
 /**
@@ -19,7 +15,6 @@ import scala.runtime.BoxedUnit;
  * Naming it in {@code spark.sql.extensions} as well does no harm.
  */
 public final class CacheExtension implements SparkSessionExtensionsProvider {
-  private static final Logger LOG = LoggerFactory.getLogger(CacheExtension.class);
   private static volatile @Nullable Server server;
 
   /** What answers for the open scopes. */
@@ -55,16 +50,13 @@ public final class CacheExtension implements SparkSessionExtensionsProvider {
     Server current = server;
     return current == null
         ? query
-        : attempt(() -> current.serve(new PlannedQuery(spark, query)).plan()).orElse(query);
-  }
-
-  private static <T> Optional<T> attempt(Supplier<T> step) {
-    try {
-      return Optional.of(step.get());
-    } catch (Exception | LinkageError e) {
-      LOG.warn("cacheIfReused could not serve a query, which runs as plain Spark would run it.", e);
-      return Optional.empty();
-    }
+        : Guard.attempt(
+                "serving a query from a cache scope",
+                () ->
+                    Switches.isEnabled(spark)
+                        ? current.serve(new PlannedQuery(spark, query)).plan()
+                        : query)
+            .orElse(query);
   }
 
   private static final class MarkQuery extends Rule<LogicalPlan> {
@@ -82,7 +74,10 @@ public final class CacheExtension implements SparkSessionExtensionsProvider {
       }
       PlannedQuery query = new PlannedQuery(spark, QueryMark.removeFrom(plan));
       boolean concerned =
-          attempt(() -> !plan.isStreaming() && current.concerns(query)).orElse(false);
+          Guard.attempt(
+                  "finding a cache scope's plan",
+                  () -> !plan.isStreaming() && current.concerns(query))
+              .orElse(false);
       return concerned ? new QueryMark(query.plan(), copy -> serve(spark, copy)) : plan;
     }
 

@@ -2,14 +2,26 @@ package dev.tuned.spark;
 
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
+import com.google.common.collect.Sets;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 
-/** The columns and rows of a shared plan that one reader needs. */
-public final class Demand {
-  private final Set<Part> parts;
-  private final Set<RowFilter> filters;
+/**
+ * The columns and rows of a shared plan that one reader needs, and how much of that plain Spark is
+ * sure to compute for it.
+ *
+ * @param filters conditions that every needed row meets
+ * @param needsAllRows whether it has no other condition that Spark could push into the plan
+ * @param computesAllRows whether Spark is sure to produce every row that passes the filters
+ * @param computedColumns the columns that Spark is sure to compute on each of those rows
+ */
+public record Demand(
+    Set<Part> parts,
+    Set<RowFilter> filters,
+    boolean needsAllRows,
+    boolean computesAllRows,
+    Set<Integer> computedColumns) {
 
   /**
    * A column, or one field of a struct column, by position.
@@ -24,18 +36,33 @@ public final class Demand {
     }
   }
 
-  Demand(Set<Part> parts, Set<RowFilter> filters) {
-    this.parts = Set.copyOf(parts);
-    this.filters = Set.copyOf(filters);
+  /** Copies the sets. */
+  public Demand {
+    parts = Set.copyOf(parts);
+    filters = Set.copyOf(filters);
+    computedColumns = Set.copyOf(computedColumns);
   }
 
-  /** Returns whether data stored for those demands holds every value that this one needs. */
-  public boolean isMetBy(Collection<Demand> stored) {
-    List<Demand> withTheRows =
-        stored.stream().filter(other -> filters.containsAll(other.filters)).toList();
-    Set<Part> available = partsOf(withTheRows);
-    return !withTheRows.isEmpty()
+  /** Returns whether a copy made for those demands holds every row that this one needs. */
+  public boolean hasItsRowsIn(Collection<Demand> stored) {
+    return stored.stream().anyMatch(other -> filters.containsAll(other.filters));
+  }
+
+  /** Returns whether a copy made for those demands holds every value that this one needs. */
+  boolean isMetBy(Collection<Demand> stored) {
+    Set<Part> available = partsOf(stored);
+    return hasItsRowsIn(stored)
         && parts.stream().allMatch(part -> available.stream().anyMatch(it -> it.includes(part)));
+  }
+
+  Demand withParts(Set<Part> more) {
+    return new Demand(
+        Sets.union(parts, more), filters, needsAllRows, computesAllRows, computedColumns);
+  }
+
+  /** Returns the same needs, with no promise that Spark would compute any of them. */
+  Demand uncomputed() {
+    return new Demand(parts, filters, needsAllRows, false, Set.of());
   }
 
   static Set<Part> partsOf(Collection<Demand> demands) {
@@ -46,22 +73,11 @@ public final class Demand {
     return partsOf(demands).stream().map(Part::column).distinct().sorted().toList();
   }
 
-  boolean needs(int column) {
-    return parts.stream().anyMatch(part -> part.column() == column);
-  }
-
-  /** Returns conditions that every needed row meets. */
-  Set<RowFilter> filters() {
-    return filters;
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof Demand that && parts.equals(that.parts) && filters.equals(that.filters);
-  }
-
-  @Override
-  public int hashCode() {
-    return 31 * parts.hashCode() + filters.hashCode();
+  /** Returns the sets of filters, less each that only narrows another. */
+  static List<Set<RowFilter>> widestFilters(Collection<Demand> demands) {
+    List<Set<RowFilter>> sets = demands.stream().map(Demand::filters).distinct().toList();
+    return sets.stream()
+        .filter(set -> sets.stream().noneMatch(it -> !it.equals(set) && set.containsAll(it)))
+        .toList();
   }
 }

@@ -3,7 +3,6 @@ package dev.tuned.spark;
 import dev.tuned.spark.Demand.Part;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -16,8 +15,6 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.execution.FilterExec;
-import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -39,30 +36,11 @@ final class NarrowedPlan {
 
   LogicalPlan logical() {
     LogicalPlan rows =
-        RowFilter.anyOf(earlyFilters(demands), output)
+        RowFilter.anyOf(Demand.widestFilters(demands), output)
             .<LogicalPlan>map(condition -> new Filter(condition, shared.plan()))
             .orElse(shared.plan());
     var values = columns.stream().map(this::valueOf).toList();
     return Members.create(Project.class, Scala.seq(values), rows);
-  }
-
-  /**
-   * Applies the filters on costly columns. In the logical plan, Spark would push them down and
-   * compute those columns once more for each.
-   */
-  SparkPlan withLateFilters(SparkPlan plan) {
-    List<Set<RowFilter>> filters = demands.stream().map(Demand::filters).toList();
-    if (filters.equals(earlyFilters(demands))) {
-      return plan;
-    }
-    List<Attribute> stored = Members.list(plan, "output", Attribute.class);
-    List<Attribute> byPosition = new ArrayList<>(output);
-    for (int index = 0; index < columns.size(); index++) {
-      byPosition.set(columns.get(index), stored.get(index));
-    }
-    return RowFilter.anyOf(filters, byPosition)
-        .<SparkPlan>map(condition -> new FilterExec(condition, plan))
-        .orElse(plan);
   }
 
   /** Returns the value under the column's name and identity. */
@@ -80,28 +58,7 @@ final class NarrowedPlan {
   private Expression valueOf(int position) {
     Attribute column = output.get(position);
     Expression value = neededFields(position);
-    Optional<Expression> wanted = rowsThatWant(position);
-    if (wanted.isPresent()) {
-      value = new If(wanted.get(), value, blank(column.dataType(), column.nullable()));
-    }
     return value instanceof Attribute ? value : named(value, column.newInstance());
-  }
-
-  /**
-   * Returns which rows need a computed column, unless all stored rows do. On the others it would be
-   * wasted work, and might fail where plain Spark never tries.
-   */
-  private Optional<Expression> rowsThatWant(int position) {
-    List<Demand> readers = demands.stream().filter(demand -> demand.needs(position)).toList();
-    boolean filteredOn =
-        readers.stream()
-            .flatMap(demand -> demand.filters().stream())
-            .anyMatch(filter -> filter.columns().contains(position));
-    return readers.size() == demands.size()
-            || filteredOn
-            || !shared.isComputed(output.get(position))
-        ? Optional.empty()
-        : RowFilter.anyOf(earlyFilters(readers), output);
   }
 
   private Expression neededFields(int position) {
@@ -129,9 +86,5 @@ final class NarrowedPlan {
     return nullable
         ? new Literal(null, type)
         : (Expression) Members.call(Members.object(Literal.class.getName()), "default", type);
-  }
-
-  private List<Set<RowFilter>> earlyFilters(List<Demand> some) {
-    return some.stream().map(shared::earlyFilters).toList();
   }
 }

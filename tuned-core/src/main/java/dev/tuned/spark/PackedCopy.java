@@ -6,7 +6,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Predicate;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -20,23 +21,33 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.storage.StorageLevel;
+import scala.Function0;
 import scala.Option;
 
 /**
  * The needed columns and rows, packed as Spark holds rows between operators. It is a relation of
- * the kind that {@code cache()} makes, so it is filled lazily, keeps its lineage and gives adaptive
- * execution its true size. But Spark's cache does not list it, and only {@link #serve} leads to it.
+ * the kind that {@code cache()} makes, so it keeps its lineage and gives adaptive execution its
+ * true size. But Spark's cache does not list it, and only {@link #serve} leads to it.
  */
-public final class PackedCopy extends StoredCopy {
+public final class PackedCopy {
+  private static final AtomicLong NUMBERS = new AtomicLong();
+  private static final int NAMED_COLUMNS = 8;
+
+  private final SharedPlan shared;
+  private final List<Demand> demands;
+  private final String name;
   private final SparkContext context;
   private final List<Integer> columns;
   private final PackedSerializer serializer;
   private final InMemoryRelation relation;
-  private final SourceWatch sources;
+  private final CopyInputs inputs;
   private final Set<RDD<?>> rdds = ConcurrentHashMap.newKeySet();
+  private final AtomicBoolean started = new AtomicBoolean();
   private volatile boolean released;
+  private volatile boolean failed;
 
   /** What a copy tells its owner, on the thread that runs the query. */
   public interface Observer {
@@ -50,58 +61,108 @@ public final class PackedCopy extends StoredCopy {
   /** Plans the copy. No job runs until it is read. */
   public PackedCopy(
       SharedPlan shared, List<Demand> demands, StorageLevel level, Observer observer) {
-    super(shared, demands);
+    this.shared = shared;
+    this.demands = List.copyOf(demands);
+    name = nameOf(shared.columnsFor(demands));
     context = shared.session().sparkContext();
     columns = Demand.columnsOf(demands);
     serializer =
         new PackedSerializer(
             context,
             () -> {
-              if (isCurrent()) {
+              if (!released) {
                 observer.filling();
               }
             },
             () -> mayRead(observer));
-    NarrowedPlan narrowed = new NarrowedPlan(shared, demands);
-    QueryExecution filling = Plans.dataset(shared.session(), narrowed.logical()).queryExecution();
+    LogicalPlan narrowed = new NarrowedPlan(shared, demands).logical();
+    // The optimizer pins Delta's versions, and a commit may come at any moment.
+    List<Object> versions = deltaVersions();
+    QueryExecution filling = Plans.dataset(shared.session(), narrowed).queryExecution();
+    inputs = new CopyInputs(shared.session(), shared.plan(), filling.optimizedPlan());
     relation =
         Members.create(
             InMemoryRelation.class,
             serializer,
             level,
-            narrowed.withLateFilters(filling.executedPlan()),
+            filling.executedPlan(),
             Option.apply(name),
             filling.optimizedPlan());
-    sources = new SourceWatch(shared, "tuned_sources_" + number);
+    released = !versions.equals(deltaVersions());
   }
 
-  @Override
-  public PlannedQuery serve(PlannedQuery query, Predicate<SharedRead> accepted) {
-    LogicalPlan served =
-        ReadFinder.swapReads(
-            query.plan(),
-            shared,
-            (node, read) ->
-                accepted.test(read) && read.demand().isMetBy(demands())
-                    ? standIn(node, read.demand())
-                    : node);
-    return new PlannedQuery(query.session(), served);
+  /** Returns the demands that the copy was made for. */
+  public List<Demand> demands() {
+    return demands;
   }
 
-  @Override
+  /** Returns whether the query would read the same files and versions, with the same settings. */
+  public boolean hasInputsOf(ReadFinder found) {
+    return !released
+        && found.occurrences().stream()
+            .allMatch(plan -> inputs.areThoseOf(found.query().session(), plan));
+  }
+
+  /** Returns whether the shared Dataset itself would now have other inputs. */
   public boolean isStale() {
-    return sources.hasFired();
+    return released || !inputs.areThoseOf(shared.session(), shared.plan());
   }
 
-  @Override
+  /** Returns whether every partition has been computed once. */
+  public boolean isFilled() {
+    return serializer.isComplete();
+  }
+
+  /**
+   * Computes and stores the rows on this thread, unless the job is cancelled.
+   *
+   * @return false if that failed, in which case the copy is of no further use
+   */
+  public boolean fill() {
+    boolean filled = false;
+    try {
+      filled = compute();
+      return filled;
+    } finally {
+      failed |= !filled;
+    }
+  }
+
+  private boolean compute() {
+    Function0<Object> blocks = () -> Members.call(relation.cacheBuilder(), "cachedColumnBuffers");
+    if (started.getAndSet(true)) {
+      try {
+        // This waits for the stages that another thread has begun. If those are cancelled, that is
+        // no reason to fail this thread's query.
+        withSettings(blocks);
+      } catch (Exception e) {
+        if (e instanceof InterruptedException || Thread.currentThread().isInterrupted()) {
+          throw e;
+        }
+        return false;
+      }
+    }
+    return Guard.attempt(
+            "filling a cache scope", () -> withSettings(() -> ((RDD<?>) blocks.apply()).count()))
+        .isPresent();
+  }
+
+  /** Returns the query with its reads taken from this copy, which must meet them. */
+  public PlannedQuery serve(ReadFinder found) {
+    return found.swap(this::standIn);
+  }
+
+  /** Returns the bytes stored so far, in memory and on disk. */
   public long bytes() {
     return serializer.bytes();
   }
 
-  @Override
+  /**
+   * Frees the storage. Queries that were planned on the copy compute their rows afresh. It may be
+   * called again, to free blocks that a running query has added since.
+   */
   public void release(boolean blocking) {
     released = true;
-    sources.close();
     if (context.isStopped()) {
       return;
     }
@@ -114,7 +175,7 @@ public final class PackedCopy extends StoredCopy {
     for (RDD<?> rdd : rdds) {
       // AQE fills a cache with a job that reads nothing, and relies on storing to count the rows.
       // With storing turned off before that, it would take the relation to be empty.
-      if (serializer.isComplete()) {
+      if (serializer.isComplete() || failed) {
         rdd.unpersist(blocking);
       } else {
         context.unpersistRDD(rdd.id(), blocking);
@@ -122,12 +183,25 @@ public final class PackedCopy extends StoredCopy {
     }
   }
 
-  private boolean isCurrent() {
-    return !released && !isStale();
+  private Object withSettings(Function0<Object> job) {
+    Object executions = Members.object(SQLExecution.class.getName());
+    return Members.call(executions, "withSQLConfPropagated", shared.session(), job);
+  }
+
+  private List<Object> deltaVersions() {
+    return CopyInputs.leaves(shared.session(), shared.plan()).stream()
+        .flatMap(leaf -> DeltaScans.versionOf(leaf).stream())
+        .toList();
+  }
+
+  private static String nameOf(List<String> columns) {
+    String first = String.join(", ", columns.stream().limit(NAMED_COLUMNS).toList());
+    String more = columns.size() > NAMED_COLUMNS ? ", ..." : "";
+    return "Tuned cacheIfReused " + NUMBERS.incrementAndGet() + " (" + first + more + ")";
   }
 
   private boolean mayRead(Observer observer) {
-    if (!isCurrent()) {
+    if (released) {
       release(false);
       return false;
     }
@@ -136,12 +210,12 @@ public final class PackedCopy extends StoredCopy {
   }
 
   /** Returns a plan with the node's own columns and hints, which reads the copy. */
-  private LogicalPlan standIn(LogicalPlan node, Demand demand) {
+  private LogicalPlan standIn(LogicalPlan node, List<Demand> reads) {
     List<Attribute> output = Plans.output(node);
     Object stored = Scala.seq(columns.stream().map(output::get).toList());
     LogicalPlan plan = (LogicalPlan) Members.call(relation, "withOutput", stored);
-    // First of all, as the rows that were stored for others may lack this reader's values.
-    Optional<Expression> ownRows = RowFilter.allOf(demand.filters(), output);
+    // First of all, so that the reader's own expressions meet no row that was stored for others.
+    Optional<Expression> ownRows = RowFilter.anyOf(Demand.widestFilters(reads), output);
     if (ownRows.isPresent()) {
       plan = new Filter(ownRows.get(), plan);
     }

@@ -61,10 +61,10 @@ public record PlanCost(
     return new PlanCost(rows, cells, scanning, computing, total(), causes);
   }
 
-  /** Returns the cost when only a share of the rows is computed, and a share of them kept. */
-  PlanCost filtered(double computed, double kept) {
-    double work = computing * computed;
+  /** Returns the cost when a filter keeps only a share of the rows that are scanned. */
+  PlanCost filtered(double share) {
+    double work = computing * share;
     double before = shuffled == 0 ? 0 : shuffled / total() * (scanning + work);
-    return new PlanCost(rows * kept, cells, scanning, work, before, causes);
+    return new PlanCost(rows * share, cells, scanning, work, before, causes);
   }
 }

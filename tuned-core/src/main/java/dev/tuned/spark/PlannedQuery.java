@@ -8,6 +8,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.DeserializeToObject;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.QueryExecution;
+import scala.Function0;
 
 /** A query's plan in the form in which Spark compares plans: analyzed and normalized. */
 public final class PlannedQuery {
@@ -48,7 +49,7 @@ public final class PlannedQuery {
    * Returns the positions of the parts that this query is made of. A part within another does not
    * count, and of equal parts the first does.
    */
-  public List<Integer> outermostOf(List<SharedPlan> parts) {
+  public List<Integer> outermostOf(List<PlannedQuery> parts) {
     List<Integer> found = new ArrayList<>();
     collectOutermost(plan, parts, found);
     return found.stream().distinct().toList();
@@ -58,8 +59,35 @@ public final class PlannedQuery {
     return plan;
   }
 
+  /** Returns the plan without the names and hints at its top. */
+  LogicalPlan unwrapped() {
+    LogicalPlan node = plan;
+    while (SharedPlan.isWrapper(node)) {
+      node = Plans.children(node).get(0);
+    }
+    return node;
+  }
+
+  /** Optimizes another plan as this query's session would. */
+  LogicalPlan optimize(LogicalPlan other) {
+    Object state = Members.call(spark, "sessionState");
+    Function0<Object> optimizing =
+        () -> Members.call(Members.call(state, "optimizer"), "execute", other);
+    return (LogicalPlan) Members.call(spark, "withActive", optimizing);
+  }
+
+  /** Returns the operators of the plan and of its subqueries, parents first. */
+  static List<LogicalPlan> operators(LogicalPlan root) {
+    List<LogicalPlan> operators = new ArrayList<>();
+    for (LogicalPlan node : Plans.nodes(root)) {
+      operators.add(node);
+      SharedPlan.subqueries(node).forEach(subquery -> operators.addAll(operators(subquery)));
+    }
+    return operators;
+  }
+
   /** Returns the node's inputs, and the plans in its subqueries or in its command. */
-  static List<LogicalPlan> below(LogicalPlan node) {
+  private static List<LogicalPlan> below(LogicalPlan node) {
     List<LogicalPlan> below = new ArrayList<>(Plans.children(node));
     for (Object inner : Members.list(node, "innerChildren", Object.class)) {
       if (inner instanceof LogicalPlan innerPlan) {
@@ -70,8 +98,9 @@ public final class PlannedQuery {
   }
 
   private static void collectOutermost(
-      LogicalPlan node, List<SharedPlan> parts, List<Integer> found) {
-    Optional<SharedPlan> match = parts.stream().filter(part -> part.is(node)).findFirst();
+      LogicalPlan node, List<PlannedQuery> parts, List<Integer> found) {
+    Optional<PlannedQuery> match =
+        parts.stream().filter(part -> SharedPlan.areEqual(node, part.unwrapped())).findFirst();
     if (match.isPresent()) {
       found.add(parts.indexOf(match.get()));
     } else {

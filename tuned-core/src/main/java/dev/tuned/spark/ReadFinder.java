@@ -2,170 +2,278 @@ package dev.tuned.spark;
 
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Sets;
+import dev.tuned.spark.Demand.Part;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.EqualTo;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
-import org.apache.spark.sql.catalyst.plans.logical.CTERelationDef;
-import org.apache.spark.sql.catalyst.plans.logical.CTERelationRef;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
-import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.execution.command.DataWritingCommand;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.sources.BaseRelation;
+import org.apache.spark.sql.types.StructType;
 
-/** Finds where a query reads a shared plan and what it needs there, and can swap each such read. */
-final class ReadFinder {
-  private static final int FEW_ROWS = 10_000;
-  private static final Set<String> FILE_FUNCTIONS =
-      Set.of("input_file_name", "input_file_block_start", "input_file_block_length");
-
+/**
+ * Finds where a query reads a shared plan and what it needs there, and can swap those reads.
+ *
+ * <p>It asks Spark's optimizer. The shared plan and every other source are replaced by tables that
+ * the optimizer knows nothing about, so optimizing runs no job and no UDF. What then stands
+ * directly above such a table are the filters that Spark would push into the shared plan, however
+ * the query wrote them.
+ */
+public final class ReadFinder {
   private final SharedPlan shared;
-  private final BiFunction<LogicalPlan, SharedRead, LogicalPlan> swap;
+  private final PlannedQuery query;
+  private final Map<LogicalPlan, Placeholder> placeholders = new IdentityHashMap<>();
+  private final List<SharedRead> reads = new ArrayList<>();
+  private Optional<String> obstacle = Optional.empty();
+  private boolean isJoined;
+  private boolean joinsOnPartitions;
 
-  /** What the operators above a node ask of it. */
-  private record Above(
-      ColumnNeeds needs,
-      List<Expression> conditions,
-      boolean limited,
-      boolean mirrored,
-      int times) {}
+  /** A table in place of a node of the query, with the demands that are found on it. */
+  private final class Placeholder extends BaseRelation {
+    private final LogicalPlan node;
+    private final boolean isShared;
+    private final List<Demand> demands = new ArrayList<>();
 
-  private ReadFinder(SharedPlan shared, BiFunction<LogicalPlan, SharedRead, LogicalPlan> swap) {
+    Placeholder(LogicalPlan node) {
+      this.node = node;
+      this.isShared = shared.is(node);
+    }
+
+    boolean hasPartitionsBy(Set<Integer> columns) {
+      return !Collections.disjoint(
+          columns, positions(Plans.output(node), CopyInputs.partitionColumns(node)));
+    }
+
+    LogicalPlan asLeaf() {
+      Object leaf = Members.call(Members.object(LogicalRelation.class.getName()), "apply", this);
+      return (LogicalPlan) Members.copyWith(leaf, "output", Scala.seq(Plans.output(node)));
+    }
+
+    @Override
+    public SQLContext sqlContext() {
+      return query.session().sqlContext();
+    }
+
+    @Override
+    public StructType schema() {
+      return node.schema();
+    }
+
+    /** A small table gets no runtime filter, which would look like one more read. */
+    @Override
+    public long sizeInBytes() {
+      return 1;
+    }
+  }
+
+  ReadFinder(SharedPlan shared, PlannedQuery query) {
     this.shared = shared;
-    this.swap = swap;
-  }
-
-  static LogicalPlan swapReads(
-      LogicalPlan query, SharedPlan shared, BiFunction<LogicalPlan, SharedRead, LogicalPlan> swap) {
-    return new ReadFinder(shared, swap).visitQuery(query);
-  }
-
-  private LogicalPlan visitQuery(LogicalPlan query) {
-    // On Spark 3.5, isEmpty selects no columns and takes one row without a limit in its plan.
-    boolean glance = query instanceof Project && Plans.output(query).isEmpty();
-    return visit(query, new Above(ColumnNeeds.allOf(query), List.of(), glance, false, 1));
-  }
-
-  private LogicalPlan visit(LogicalPlan node, Above above) {
-    if (shared.is(node)) {
-      return swap.apply(node, read(node, above));
+    this.query = query;
+    LogicalPlan root = query.plan();
+    boolean writes = root instanceof V2WriteCommand || root instanceof DataWritingCommand;
+    LogicalPlan body = writes && shared.occursIn(query) ? Plans.children(root).get(0) : root;
+    if (!shared.occursIn(query) || Plans.nodes(body).stream().anyMatch(Command.class::isInstance)) {
+      return;
     }
-    if (!shared.occursIn(node) || mustStay(node)) {
-      return node;
+    visitQuery(query.optimize(replace(body, this::placeholderFor, Clock::hide)));
+    if (PlannedQuery.operators(body).stream().anyMatch(this::asksForItsFile)) {
+      obstacle = Optional.of("the query asks for the names of files");
     }
-    List<LogicalPlan> children = Plans.children(node);
-    List<LogicalPlan> visited =
-        IntStream.range(0, children.size())
-            .mapToObj(index -> visit(children.get(index), below(node, index, above)))
-            .toList();
-    LogicalPlan rebuilt = (LogicalPlan) Members.call(node, "withNewChildren", Scala.seq(visited));
-    return SharedPlan.subqueries(node).isEmpty()
-        ? rebuilt
-        : rebuilt.mapExpressions(expression -> Plans.rewrite(expression, this::visitSubquery));
-  }
-
-  private Expression visitSubquery(Expression expression) {
-    return expression instanceof SubqueryExpression subquery
-        ? subquery.withNewPlan(visitQuery(subquery.plan()))
-        : expression;
-  }
-
-  private boolean mustStay(LogicalPlan node) {
-    if (node instanceof Command) {
-      return !(node instanceof V2WriteCommand || node instanceof DataWritingCommand);
+    if (isJoined && joinsOnPartitions) {
+      // Spark prunes only if it sees a filter on the other side, and a copy hides the plan's own.
+      obstacle = Optional.of("the query may prune another table's partitions by the shared rows");
     }
-    return asksForItsFile(node)
-        || (!SharedPlan.isWrapper(node) && SparkCache.holds(shared.session(), node));
+    if (needsItsOwnDeltaScan(root)) {
+      obstacle = Optional.of("the query also reads or writes a Delta table of the shared Dataset");
+    }
   }
 
-  private static boolean asksForItsFile(LogicalPlan node) {
-    return Plans.expressions(node).stream()
-        .filter(expression -> !expression.deterministic())
-        .flatMap(expression -> Plans.nodes(expression).stream())
-        .anyMatch(expression -> FILE_FUNCTIONS.contains(expression.prettyName()));
+  /** Returns the reads, leaving out those that Spark has cached or would optimize away. */
+  public List<SharedRead> reads() {
+    return reads;
   }
 
-  private static SharedRead read(LogicalPlan node, Above above) {
-    List<Attribute> columns = Plans.output(node);
-    Set<RowFilter> filters =
-        above.conditions().stream()
-            .flatMap(condition -> RowFilter.of(condition, columns).stream())
-            .collect(toSet());
-    Demand demand = new Demand(above.needs().partsOf(node), filters);
-    return new SharedRead(demand, above.limited(), above.mirrored(), above.times());
+  /** Returns why the query must compute its own rows, if there is a reason. */
+  public Optional<String> obstacle() {
+    return obstacle;
   }
 
-  private Above below(LogicalPlan node, int index, Above above) {
-    LogicalPlan child = Plans.children(node).get(index);
-    ColumnNeeds needs = above.needs().below(node, child);
-    List<Expression> conditions = new ArrayList<>();
-    if (letsConditionsThrough(node, index)) {
-      conditions.addAll(above.conditions());
-      if (node instanceof Filter filter) {
-        conditions.addAll(Expressions.conjuncts(filter.condition()));
+  PlannedQuery query() {
+    return query;
+  }
+
+  /** Returns the nodes that are read, each of which is equal to the shared plan. */
+  List<LogicalPlan> occurrences() {
+    return placeholders.values().stream()
+        .filter(placeholder -> !placeholder.demands.isEmpty())
+        .map(placeholder -> placeholder.node)
+        .toList();
+  }
+
+  /** Returns the query with each occurrence replaced, given what is needed of it. */
+  PlannedQuery swap(BiFunction<LogicalPlan, List<Demand>, LogicalPlan> standIn) {
+    LogicalPlan swapped =
+        replace(
+            query.plan(),
+            node ->
+                Optional.ofNullable(placeholders.get(node))
+                    .map(it -> it.demands.isEmpty() ? node : standIn.apply(node, it.demands)),
+            UnaryOperator.identity());
+    return new PlannedQuery(query.session(), swapped);
+  }
+
+  private Optional<LogicalPlan> placeholderFor(LogicalPlan node) {
+    boolean isSource =
+        Plans.children(node).isEmpty() && !node.nodeName().matches("CTERelationRef|OneRowRelation");
+    return isSource
+            || shared.is(node)
+            || (!SharedPlan.isWrapper(node) && SparkCache.holds(query.session(), node))
+        ? Optional.of(placeholders.computeIfAbsent(node, Placeholder::new).asLeaf())
+        : Optional.empty();
+  }
+
+  private static LogicalPlan replace(
+      LogicalPlan node,
+      Function<LogicalPlan, Optional<LogicalPlan>> replacement,
+      UnaryOperator<Expression> rewrite) {
+    UnaryOperator<Expression> inSubqueries =
+        part ->
+            part instanceof SubqueryExpression subquery
+                ? subquery.withNewPlan(replace(subquery.plan(), replacement, rewrite))
+                : rewrite.apply(part);
+    return replacement
+        .apply(node)
+        .orElseGet(
+            () ->
+                node.mapChildren(child -> replace(child, replacement, rewrite))
+                    .mapExpressions(expression -> Plans.rewrite(expression, inSubqueries)));
+  }
+
+  private void visitQuery(LogicalPlan root) {
+    visit(root, ColumnNeeds.allOf(root), Evaluation.ofResult(root));
+  }
+
+  private void visit(LogicalPlan node, ColumnNeeds needs, Evaluation evaluation) {
+    SharedPlan.subqueries(node).forEach(this::visitQuery);
+    LogicalPlan scan = node instanceof Filter filter ? filter.child() : node;
+    if (scan instanceof LogicalRelation table && table.relation() instanceof Placeholder source) {
+      if (source.isShared) {
+        List<Expression> conditions =
+            node instanceof Filter filter ? Expressions.conjuncts(filter.condition()) : List.of();
+        ColumnNeeds all = conditions.isEmpty() ? needs : needs.below(node, scan);
+        source.demands.add(read(Plans.output(scan), all.partsOf(scan), conditions, evaluation));
+      } else {
+        joinsOnPartitions |=
+            source.hasPartitionsBy(positions(Plans.output(scan), evaluation.joinKeys()));
       }
+      return;
     }
-    boolean limited = takesFewRows(node) || (above.limited() && worksRowByRow(node));
-    boolean mirrored = above.mirrored() || (index == 1 && isMirror(node, needs));
-    int times = child instanceof CTERelationDef table ? Math.max(1, references(node, table)) : 1;
-    return new Above(needs, conditions, limited, mirrored, above.times() * times);
-  }
-
-  private static int references(LogicalPlan node, CTERelationDef table) {
-    return node instanceof CTERelationRef reference && reference.cteId() == table.id()
-        ? 1
-        : PlannedQuery.below(node).stream().mapToInt(child -> references(child, table)).sum();
-  }
-
-  private static boolean letsConditionsThrough(LogicalPlan node, int index) {
-    if (!Plans.expressions(node).stream().allMatch(Expression::deterministic)) {
-      return false;
+    for (LogicalPlan child : Plans.children(node)) {
+      visit(child, needs.below(node, child), evaluation.below(node, child));
     }
-    if (node instanceof Join join) {
-      String type = join.joinType().sql();
-      return type.equals("INNER") || type.startsWith(index == 0 ? "LEFT" : "RIGHT");
+  }
+
+  private Demand read(
+      List<Attribute> output, Set<Part> parts, List<Expression> conditions, Evaluation above) {
+    CopyRules rules = shared.rules();
+    Set<RowFilter> filters = new HashSet<>();
+    List<Expression> others = new ArrayList<>();
+    for (Expression condition : conditions) {
+      RowFilter.of(condition, output)
+          .filter(filter -> filter.columns().stream().allMatch(rules::isSafe))
+          .ifPresentOrElse(filters::add, () -> others.add(condition));
     }
-    return worksRowByRow(node) || node instanceof Sort;
+    Set<ExprId> tested =
+        others.stream().flatMap(it -> Expressions.inputs(it).stream()).collect(toSet());
+    Set<Integer> keys = positions(output, above.joinKeys());
+    if (Sets.union(keys, positions(output, tested)).stream().anyMatch(rules::prunesBy)) {
+      obstacle = Optional.of("the query may prune partitions by a join or a filter of its own");
+    }
+    if (rules.isSorted() && !above.inOrder()) {
+      // It drops a sort whose order is not used, and turns a sort and a limit into one step.
+      obstacle = Optional.of("Spark plans the shared Dataset's sort as part of the query");
+    }
+    if (!rules.isRowByRow() && others.stream().anyMatch(Failures::canFail)) {
+      obstacle = Optional.of("Spark would test a filter that can fail within the shared Dataset");
+    }
+    isJoined |= !above.joinKeys().isEmpty();
+    // To test a column that can fail, Spark must first compute it on every row.
+    boolean needsAllRows =
+        others.isEmpty()
+            || (rules.isRowByRow() && positions(output, tested).stream().noneMatch(rules::isSafe));
+    boolean computesAllRows = needsAllRows && above.allRows() && keys.isEmpty();
+    Set<ExprId> computed = others.isEmpty() ? above.columns() : testedOnEveryRow(others, tested);
+    Set<Integer> columns =
+        positions(output, computed).stream()
+            .filter(column -> computesAllRows && shared.computesWholeColumn(column, parts))
+            .collect(toSet());
+    Demand demand = new Demand(parts, filters, needsAllRows, computesAllRows, columns);
+    boolean shuffled = !keys.isEmpty() && !shared.isBroadcast(parts);
+    reads.add(new SharedRead(demand, above.limited(), shuffled ? keys : Set.of()));
+    return demand;
   }
 
-  private static boolean worksRowByRow(LogicalPlan node) {
-    return node instanceof Project || node instanceof Filter || SharedPlan.isWrapper(node);
+  /** Of several conditions, any may be tested first and spare the others. */
+  private static Set<ExprId> testedOnEveryRow(List<Expression> conditions, Set<ExprId> tested) {
+    List<Expression> written =
+        conditions.stream().filter(it -> !(it instanceof IsNotNull)).toList();
+    return tested.size() == 1
+            && !written.isEmpty()
+            && written.stream().allMatch(it -> Evaluation.strictInputs(it).equals(tested))
+        ? tested
+        : Set.of();
   }
 
-  private static boolean takesFewRows(LogicalPlan node) {
-    return node instanceof LocalLimit limit
-        && limit.limitExpr() instanceof Literal literal
-        && literal.value() instanceof Integer rows
-        && rows <= FEW_ROWS;
+  private static Set<Integer> positions(List<Attribute> output, Set<ExprId> ids) {
+    return IntStream.range(0, output.size())
+        .filter(position -> ids.contains(output.get(position).exprId()))
+        .boxed()
+        .collect(toSet());
   }
 
-  private boolean isMirror(LogicalPlan node, ColumnNeeds needs) {
-    return node instanceof Join join
-        && Set.of("INNER", "FULL OUTER").contains(join.joinType().sql())
-        && join.left().sameResult(join.right())
-        && join.condition().isDefined()
-        && Expressions.conjuncts(join.condition().get()).stream()
-            .allMatch(condition -> pairsOneColumn(condition, join))
-        && !PlanCosts.isBroadcast(shared.session(), join.left(), needs.partsOf(join.right()))
-        && !PlanCosts.isBroadcast(shared.session(), join.right(), needs.partsOf(join.right()));
+  private boolean asksForItsFile(LogicalPlan node) {
+    return Plans.expressions(node).stream()
+            .anyMatch(root -> Expressions.any(root, it -> it.nodeName().startsWith("InputFile")))
+        && !shared.is(node)
+        && shared.occursIn(node);
   }
 
-  private static boolean pairsOneColumn(Expression condition, Join join) {
-    List<Attribute> left = Plans.output(join.left());
-    List<Attribute> right = Plans.output(join.right());
-    return IntStream.range(0, left.size())
-        .mapToObj(column -> new EqualTo(left.get(column), right.get(column)))
-        .anyMatch(condition::semanticEquals);
+  /**
+   * Delta gives all the scans of one query the same version, and checks a write for conflicts by
+   * what its own scans have read. A copy would take part in neither.
+   */
+  private boolean needsItsOwnDeltaScan(LogicalPlan root) {
+    List<LogicalPlan> sources = PlannedQuery.operators(shared.plan());
+    List<LogicalPlan> others = new ArrayList<>();
+    placeholders.values().stream().filter(it -> !it.isShared).forEach(it -> others.add(it.node));
+    if (root instanceof V2WriteCommand write) {
+      others.add((LogicalPlan) write.table());
+    }
+    return sources.stream().anyMatch(DeltaScans::isInTransaction)
+        || !Collections.disjoint(deltaTables(sources), deltaTables(others));
+  }
+
+  private static Set<Object> deltaTables(List<LogicalPlan> nodes) {
+    return nodes.stream().flatMap(node -> DeltaScans.tableOf(node).stream()).collect(toSet());
   }
 }

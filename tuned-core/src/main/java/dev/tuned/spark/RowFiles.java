@@ -14,7 +14,14 @@ import scala.Option;
 
 /** A Dataset's rows in files of {@link PackedRows}, which keep every type, name and order. */
 public final class RowFiles {
+  private static final String SNAPSHOT = "Tuned checkpoint";
+
   private RowFiles() {}
+
+  /** Returns whether the RDD is a reader that {@link #snapshot} has made. */
+  static boolean isSnapshot(RDD<?> rdd) {
+    return SNAPSHOT.equals(rdd.name());
+  }
 
   /** Computes the Dataset once, writes one file for each partition, and returns their reader. */
   public static <T> Dataset<T> snapshot(Dataset<T> dataset, String directory) {
@@ -26,7 +33,10 @@ public final class RowFiles {
             query, Option.apply("checkpoint"), () -> write(query.toRdd(), schema, directory));
     int columns = schema.size();
     JavaRDD<InternalRow> rows =
-        files.toJavaRDD().mapPartitions(blocks -> PackedRows.unpack(blocks, columns));
+        files
+            .toJavaRDD()
+            .mapPartitions(blocks -> PackedRows.unpack(blocks, columns))
+            .setName(SNAPSHOT);
     Object relations = Members.object(LogicalRDD.class.getName());
     return Plans.datasetLike(
         dataset, (LogicalPlan) Members.call(relations, "fromDataset", rows.rdd(), fresh, false));

@@ -6,42 +6,19 @@ import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.AttributeReference;
-import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
-import org.apache.spark.sql.catalyst.expressions.BinaryComparison;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
-import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.In;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
-import org.apache.spark.sql.catalyst.expressions.IsNull;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
-import org.apache.spark.sql.catalyst.expressions.Pmod;
-import org.apache.spark.sql.catalyst.expressions.Remainder;
-import org.apache.spark.sql.catalyst.expressions.StringPredicate;
 
 /**
- * A reader's condition on the shared plan's columns, which it names by position. Only conditions
- * that are cheap and cannot fail qualify, as they are tested on other readers' rows too.
+ * A reader's condition on the shared plan's columns, which it names by position. Only a condition
+ * that cannot fail qualifies, as it is tested on other readers' rows too.
  */
 final class RowFilter {
-  private static final List<Class<?>> HARMLESS =
-      List.of(
-          AttributeReference.class,
-          Literal.class,
-          BinaryComparison.class,
-          StringPredicate.class,
-          In.class,
-          IsNull.class,
-          IsNotNull.class,
-          And.class,
-          Or.class,
-          Not.class);
-
   private final Expression condition;
 
   private RowFilter(Expression condition) {
@@ -49,13 +26,10 @@ final class RowFilter {
   }
 
   static Optional<RowFilter> of(Expression condition, List<Attribute> columns) {
-    List<ExprId> ids = columns.stream().map(Attribute::exprId).toList();
-    boolean qualifies =
-        Plans.nodes(condition).stream().allMatch(RowFilter::isHarmless)
-            && ColumnNeeds.references(condition).stream().allMatch(it -> ids.contains(it.exprId()));
-    if (!qualifies) {
+    if (Failures.canFail(condition) || Expressions.any(condition, Clock::isHidden)) {
       return Optional.empty();
     }
+    List<ExprId> ids = columns.stream().map(Attribute::exprId).toList();
     Expression bound =
         Plans.rewrite(
             condition,
@@ -70,20 +44,16 @@ final class RowFilter {
   static Optional<Expression> anyOf(Collection<Set<RowFilter>> sets, List<Attribute> columns) {
     return sets.stream().anyMatch(Set::isEmpty)
         ? Optional.empty()
-        : sets.stream().distinct().flatMap(set -> allOf(set, columns).stream()).reduce(Or::new);
-  }
-
-  static Optional<Expression> allOf(Set<RowFilter> filters, List<Attribute> columns) {
-    return filters.stream().map(filter -> filter.over(columns)).reduce(And::new);
+        : sets.stream()
+            .flatMap(set -> set.stream().map(it -> it.over(columns)).reduce(And::new).stream())
+            .reduce(Or::new);
   }
 
   /** Returns a guess at the share of rows that pass one of the sets. */
   static double shareOf(Collection<Set<RowFilter>> sets) {
     double rejected = 1;
-    for (Set<RowFilter> set : Set.copyOf(sets)) {
-      if (sets.stream().noneMatch(wider -> wider.size() < set.size() && set.containsAll(wider))) {
-        rejected *= 1 - set.stream().mapToDouble(RowFilter::share).reduce(1, (a, b) -> a * b);
-      }
+    for (Set<RowFilter> set : sets) {
+      rejected *= 1 - set.stream().mapToDouble(RowFilter::share).reduce(1, (a, b) -> a * b);
     }
     return 1 - rejected;
   }
@@ -96,7 +66,10 @@ final class RowFilter {
   }
 
   private double share() {
-    if (condition instanceof IsNotNull || condition instanceof Not) {
+    if (condition instanceof IsNotNull) {
+      return 1; // The optimizer adds one beside most comparisons.
+    }
+    if (condition instanceof Not) {
       return 0.9;
     }
     return condition instanceof EqualTo ? 0.1 : 0.5;
@@ -105,26 +78,6 @@ final class RowFilter {
   private Expression over(List<Attribute> columns) {
     return Plans.rewrite(
         condition, node -> node instanceof BoundReference at ? columns.get(at.ordinal()) : node);
-  }
-
-  private static boolean isHarmless(Expression node) {
-    if (node instanceof Cast cast) {
-      return Cast.canUpCast(cast.child().dataType(), cast.dataType()) || constant(cast).isPresent();
-    }
-    if (node instanceof Remainder || node instanceof Pmod) {
-      return constant(((BinaryArithmetic) node).right())
-          .filter(divisor -> divisor instanceof Number number && number.longValue() > 0)
-          .isPresent();
-    }
-    return HARMLESS.stream().anyMatch(type -> type.isInstance(node));
-  }
-
-  private static Optional<Object> constant(Expression expression) {
-    try {
-      return expression.foldable() ? Optional.ofNullable(expression.eval(null)) : Optional.empty();
-    } catch (Exception malformed) {
-      return Optional.empty(); // The reader that holds the value fails alone, when it runs.
-    }
   }
 
   @Override

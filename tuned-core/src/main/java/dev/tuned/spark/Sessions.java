@@ -1,6 +1,5 @@
 package dev.tuned.spark;
 
-import java.util.Map;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
@@ -40,12 +39,5 @@ public final class Sessions {
 
   public static boolean isAdaptive(SparkSession spark) {
     return spark.sessionState().conf().adaptiveExecutionEnabled();
-  }
-
-  /** Returns a private copy of the session with other settings. The original is not changed. */
-  static SparkSession copyWith(SparkSession spark, Map<String, String> settings) {
-    SparkSession copy = (SparkSession) Members.call(spark, "cloneSession");
-    settings.forEach((key, value) -> copy.conf().set(key, value));
-    return copy;
   }
 }

@@ -1,21 +1,14 @@
 package dev.tuned.spark;
 
-import static java.util.stream.Collectors.toSet;
-
-import java.util.ArrayList;
+import dev.tuned.spark.Demand.Part;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
-import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
+import org.apache.spark.sql.catalyst.expressions.UpdateFields;
 import org.apache.spark.sql.catalyst.optimizer.EliminateResolvedHint;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -29,27 +22,25 @@ import scala.Tuple2;
 public final class SharedPlan {
   private final SparkSession spark;
   private final LogicalPlan plan;
-  private final Map<ExprId, Expression> definitions = new HashMap<>();
+  private final CopyRules rules;
+  private final boolean buildsStructs;
 
   private SharedPlan(SparkSession spark, LogicalPlan plan) {
     this.spark = spark;
     this.plan = plan;
-    for (LogicalPlan node : Plans.nodes(plan)) {
-      for (Expression expression : Plans.expressions(node)) {
-        if (expression instanceof Alias alias) {
-          definitions.putIfAbsent(alias.exprId(), alias.child());
-        }
-      }
-    }
+    this.rules = new CopyRules(spark, plan);
+    this.buildsStructs =
+        Plans.nodes(plan).stream()
+            .flatMap(node -> Plans.expressions(node).stream())
+            .anyMatch(
+                root ->
+                    Expressions.any(
+                        root, it -> it instanceof CreateNamedStruct || it instanceof UpdateFields));
   }
 
   /** Returns the Dataset's plan. The Dataset itself stays unplanned. */
   public static SharedPlan of(Dataset<?> dataset) {
-    LogicalPlan plan = PlannedQuery.of(dataset).plan();
-    while (isWrapper(plan)) {
-      plan = Plans.children(plan).get(0);
-    }
-    return new SharedPlan(dataset.sparkSession(), plan.clone());
+    return new SharedPlan(dataset.sparkSession(), PlannedQuery.of(dataset).unwrapped().clone());
   }
 
   /** Returns the session that the plan came from. */
@@ -67,26 +58,19 @@ public final class SharedPlan {
     return sharesStorageWith(query.session()) && occursIn(query.plan());
   }
 
-  /**
-   * Returns the places where the query reads this plan, leaving out those that Spark has cached.
-   */
-  public List<SharedRead> readsIn(PlannedQuery query) {
-    List<SharedRead> reads = new ArrayList<>();
-    if (sharesStorageWith(query.session())) {
-      ReadFinder.swapReads(
-          query.plan(),
-          this,
-          (node, read) -> {
-            reads.addAll(Collections.nCopies(read.times(), read));
-            return node;
-          });
-    }
-    return reads;
+  /** Finds the query's reads of this plan. It runs Spark's optimizer, but no job. */
+  public ReadFinder readsIn(PlannedQuery query) {
+    return new ReadFinder(this, query);
+  }
+
+  /** Returns which copies of this plan are safe. */
+  public CopyRules rules() {
+    return rules;
   }
 
   /** Returns the demand for every column of every row. */
   public Demand everything() {
-    return new Demand(ColumnNeeds.allOf(plan).partsOf(plan), Set.of());
+    return new Demand(ColumnNeeds.allOf(plan).partsOf(plan), Set.of(), true, false, Set.of());
   }
 
   /** Returns the names of the columns that the demands need. */
@@ -102,15 +86,13 @@ public final class SharedPlan {
 
   /** Returns the number of operators. A plan that holds another has more. */
   public int operators() {
-    return operators(plan);
+    return PlannedQuery.operators(plan).size();
   }
 
   /** Estimates the work of computing, in one pass, what all the demands need. It runs no job. */
   public PlanCost costOf(Collection<Demand> demands) {
     return PlanCosts.of(spark, SparkCache.applyTo(spark, plan), Demand.partsOf(demands))
-        .filtered(
-            RowFilter.shareOf(demands.stream().map(this::earlyFilters).toList()),
-            RowFilter.shareOf(demands.stream().map(Demand::filters).toList()));
+        .filtered(RowFilter.shareOf(Demand.widestFilters(demands)));
   }
 
   LogicalPlan plan() {
@@ -118,7 +100,11 @@ public final class SharedPlan {
   }
 
   boolean is(LogicalPlan node) {
-    return node.getClass() == plan.getClass() && node.sameResult(plan);
+    return areEqual(node, plan);
+  }
+
+  static boolean areEqual(LogicalPlan one, LogicalPlan other) {
+    return one.getClass() == other.getClass() && one.sameResult(other);
   }
 
   boolean occursIn(LogicalPlan node) {
@@ -127,16 +113,13 @@ public final class SharedPlan {
         || subqueries(node).stream().anyMatch(this::occursIn);
   }
 
-  /** Returns the filters that can be tested ahead of the plan's costly work. */
-  Set<RowFilter> earlyFilters(Demand demand) {
-    List<Attribute> output = Plans.output(plan);
-    return demand.filters().stream()
-        .filter(filter -> filter.columns().stream().map(output::get).allMatch(this::isCheap))
-        .collect(toSet());
+  /** To read a field of a struct that the plan builds, Spark computes only that field. */
+  boolean computesWholeColumn(int column, Set<Part> parts) {
+    return !buildsStructs || parts.contains(new Part(column, Part.WHOLE));
   }
 
-  boolean isComputed(Attribute column) {
-    return definitions.containsKey(column.exprId());
+  boolean isBroadcast(Set<Part> parts) {
+    return PlanCosts.isBroadcast(spark, plan, parts);
   }
 
   /** Returns whether the node only names or annotates its input. */
@@ -155,26 +138,6 @@ public final class SharedPlan {
     return node.containsPattern(TreePattern.PLAN_EXPRESSION())
         ? Members.list(node, "subqueries", LogicalPlan.class)
         : List.of();
-  }
-
-  private boolean isCheap(Attribute column) {
-    List<Expression> pending = new ArrayList<>(List.of(column));
-    Map<ExprId, Expression> unvisited = new HashMap<>(definitions);
-    while (!pending.isEmpty()) {
-      for (Expression step : Plans.nodes(pending.remove(pending.size() - 1))) {
-        if (step instanceof AggregateExpression || ExpressionCosts.causeOf(step).isPresent()) {
-          return false;
-        }
-        if (step instanceof Attribute input && unvisited.containsKey(input.exprId())) {
-          pending.add(unvisited.remove(input.exprId()));
-        }
-      }
-    }
-    return true;
-  }
-
-  private static int operators(LogicalPlan node) {
-    return 1 + PlannedQuery.below(node).stream().mapToInt(SharedPlan::operators).sum();
   }
 
   private boolean sharesStorageWith(SparkSession other) {

@@ -1,11 +1,12 @@
 package dev.tuned.spark;
 
+import java.util.Set;
+
 /**
- * One occurrence of a shared plan in a query.
+ * One read of a shared plan in a query.
  *
- * @param limited whether the query stops after a few of the plan's rows, as {@code show} does
- * @param mirrored whether this is the second side of a self-join whose sides are shuffled alike, so
- *     that Spark reuses the first side's shuffle
- * @param times how often the query refers to the common table expression around it, or one
+ * @param limited whether the query may stop after some of the plan's rows, as {@code show} does
+ * @param shuffleKeys the columns on which a join shuffles the rows. Spark reuses that shuffle for
+ *     an equal read.
  */
-public record SharedRead(Demand demand, boolean limited, boolean mirrored, int times) {}
+public record SharedRead(Demand demand, boolean limited, Set<Integer> shuffleKeys) {}

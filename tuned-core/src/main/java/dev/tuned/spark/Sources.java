@@ -71,19 +71,20 @@ final class Sources {
   static Reread reread(SparkSession spark, LogicalPlan leaf) {
     Optional<HadoopFsRelation> files = Plans.filesOf(leaf);
     if (files.isPresent()) {
-      return isListedOnce(spark, files.get().location()) && !skipsBadFiles(spark, files.get())
-          ? byFormat(spark, files.get())
+      return isListedOnce(spark, files.get().location())
+          ? rereadSameFiles(spark, files.get())
           : Reread.UNKNOWN;
     }
     boolean constant =
         CONSTANT_LEAVES.contains(leaf.nodeName())
-            || (leaf instanceof LogicalRDD stored && stored.rdd().isCheckpointed());
+            || (leaf instanceof LogicalRDD stored
+                && (stored.rdd().isCheckpointed() || RowFiles.isSnapshot(stored.rdd())));
     return constant && !leaf.isStreaming() ? Reread.SAME_ROWS : Reread.UNKNOWN;
   }
 
   /** Returns whether a scan of the files gives the same rows whichever columns it reads. */
   static boolean hasIndependentColumns(SparkSession spark, HadoopFsRelation files) {
-    return !skipsBadFiles(spark, files) && byFormat(spark, files) == Reread.SAME_ROWS;
+    return rereadSameFiles(spark, files) == Reread.SAME_ROWS;
   }
 
   /**
@@ -106,7 +107,11 @@ final class Sources {
         .anyMatch(value -> Boolean.parseBoolean(value.strip()));
   }
 
-  private static Reread byFormat(SparkSession spark, HadoopFsRelation files) {
+  /** Returns what a second read gives, if it is known to have the same list of files. */
+  static Reread rereadSameFiles(SparkSession spark, HadoopFsRelation files) {
+    if (skipsBadFiles(spark, files)) {
+      return Reread.UNKNOWN;
+    }
     String format = files.fileFormat().getClass().getSimpleName();
     if (files.fileFormat() instanceof ParquetFileFormat
         || files.fileFormat() instanceof OrcFileFormat

@@ -8,7 +8,6 @@ import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
@@ -71,13 +70,9 @@ public final class SqlExecutions {
     public Optional<PlannedQuery> query() {
       return succeeded.map(PlannedQuery::of);
     }
-
-    LogicalPlan plannedOnCaches() {
-      return succeeded.orElseThrow().withCachedData();
-    }
   }
 
-  /** Starts to report each end, shortly afterwards and on Spark's listener thread. */
+  /** Starts to report each end on the thread that all listeners share, so it must not wait. */
   public SqlExecutions(SparkContext context, Consumer<Ended> onEnd) {
     this.context = context;
     this.listener = new Listener(onEnd);

@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -124,9 +125,11 @@ class CacheDecisionTest extends CacheFixture {
     }
     scan.write().json(folder + "/json");
     Dataset<Row> json = spark.read().schema(scan.schema()).json(folder + "/json");
+    Function<Dataset<Row>, Dataset<Row>> highest = rows -> rows.agg(max("twice"));
     Dataset<Row> parsed = scan.selectExpr("k", "from_json(text, 'a long').a AS twice");
     for (Dataset<Row> shared : List.of(json, parsed)) {
-      try (CacheScope scope = Tuned.cache(shared).consumers(total(shared), byKey(shared)).open()) {
+      try (CacheScope scope =
+          Tuned.cache(shared).consumers(total(shared), highest.apply(shared)).open()) {
         rows(total(shared));
         assertThat(scope.decision().reason()).contains("parsing");
         assertThat(storedNames()).hasSize(1);
@@ -144,7 +147,7 @@ class CacheDecisionTest extends CacheFixture {
   }
 
   @Test
-  void aDatabaseIsQueriedOnce() throws SQLException {
+  void aDatabaseIsQueriedEachTimeForItMayHaveChanged() throws SQLException {
     String url = "jdbc:h2:mem:cache";
     try (Connection connection = DriverManager.getConnection(url);
         Statement sql = connection.createStatement()) {
@@ -153,7 +156,7 @@ class CacheDecisionTest extends CacheFixture {
       try (CacheScope scope = open(shared, total(shared), byKey(shared))) {
         assertThat(value(total(shared))).isEqualTo(5050);
         sql.execute("DELETE FROM t");
-        assertThat(byKey(shared).collectAsList()).hasSize(4);
+        assertThat(byKey(shared).collectAsList()).isEmpty();
         assertThat(scope.decision().reason()).contains("a database").doesNotContain(url);
       }
     }
@@ -177,26 +180,31 @@ class CacheDecisionTest extends CacheFixture {
 
   @Test
   void aSelfJoinCountsTwice() {
-    Dataset<Row> shared = costly();
-    Dataset<Row> pairs =
-        shared.as("a").join(shared.as("b"), "id").selectExpr("sum(a.twice + b.twice)");
+    Dataset<Row> shared = matched(spark);
+    Dataset<Row> pairs = pairsOf(shared);
     try (CacheScope scope = open(shared, pairs)) {
-      assertThat(value(pairs)).isEqualTo(19_800);
-      assertThat(CALLS).hasValue(100);
+      assertThat(value(pairs)).isEqualTo(19);
       assertThat(scope.report().hits()).isEqualTo(2);
     }
   }
 
   @Test
   void aSelfJoinWhoseShuffleSparkReusesIsNotStored() {
-    Dataset<Row> shared = costly(TestSpark.session(NO_BROADCAST));
-    Dataset<Row> pairs =
-        shared.as("a").join(shared.as("b"), "id").selectExpr("sum(a.twice + b.twice)");
+    Dataset<Row> shared = matched(TestSpark.session(NO_BROADCAST));
+    Dataset<Row> pairs = pairsOf(shared);
     try (CacheScope scope = open(shared, pairs)) {
-      assertThat(value(pairs)).isEqualTo(19_800);
-      assertThat(CALLS).hasValue(100);
+      assertThat(value(pairs)).isEqualTo(19);
       assertThat(scope.decision().summary()).contains("RECOMPUTE", "reuses one shuffle");
     }
+  }
+
+  /** Returns a plan that is costly but cannot fail, as only such a one is stored for joins. */
+  private static Dataset<Row> matched(SparkSession session) {
+    return session.range(100).selectExpr("id", "string(id) rlike '7' AS lucky");
+  }
+
+  private static Dataset<Row> pairsOf(Dataset<Row> rows) {
+    return rows.as("a").join(rows.as("b"), "id").selectExpr("count_if(a.lucky AND b.lucky)");
   }
 
   @Test

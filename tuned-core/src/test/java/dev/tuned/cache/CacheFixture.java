@@ -11,6 +11,8 @@ import dev.tuned.testing.Work;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -60,6 +62,23 @@ abstract class CacheFixture {
 
   static CacheScope open(Dataset<?> shared, Dataset<?>... consumers) {
     return Tuned.cache(shared).consumers(consumers).open();
+  }
+
+  /** Runs new consumers in a scope that names them, one that counts them and one that watches. */
+  static void inEachKindOfScope(
+      Dataset<Row> shared,
+      Supplier<List<Dataset<Row>>> consumers,
+      BiConsumer<List<Dataset<Row>>, CacheScope> job) {
+    List<Dataset<Row>> named = consumers.get();
+    for (CacheBuilder builder :
+        List.of(
+            Tuned.cache(shared).consumers(named.toArray(Dataset<?>[]::new)),
+            Tuned.cache(shared).uses(named.size()),
+            Tuned.cache(shared))) {
+      try (CacheScope scope = builder.open()) {
+        job.accept(consumers.get(), scope);
+      }
+    }
   }
 
   /** Returns ids 0 to 99, with {@code twice} from the counting UDF and a wide {@code text}. */

@@ -72,7 +72,7 @@ class CacheNarrowingTest extends CacheFixture {
   }
 
   @Test
-  void aFilterOnTheCostlyColumnCutsRowsWithoutMoreCalls() {
+  void aFilterOnTheCostlyColumnNeedsNoMoreCalls() {
     Dataset<Row> shared = costly();
     Dataset<Row> low = total(shared.where("twice < 20"));
     Dataset<Row> high = total(shared.where("twice >= 180"));
@@ -80,7 +80,7 @@ class CacheNarrowingTest extends CacheFixture {
       assertThat(value(low)).isEqualTo(90);
       assertThat(value(high)).isEqualTo(1890);
       assertThat(CALLS).hasValue(100);
-      assertThat(scope.report().stored().bytes()).isLessThan(20 * 24);
+      assertThat(scope.report().hits()).isEqualTo(2);
     }
   }
 
@@ -91,27 +91,31 @@ class CacheNarrowingTest extends CacheFixture {
             .withColumn("ratio", expr("100 div k"));
     Dataset<Row> guarded = shared.where("k != 0").selectExpr("sum(ratio + twice)");
     long expected = value(guarded.select("*"));
-    try (CacheScope scope = open(shared, guarded, total(shared))) {
+    try (CacheScope scope = open(shared, guarded, total(shared), byKey(shared))) {
       assertThat(value(total(shared))).isEqualTo(9900);
       assertThat(value(shared.where("k = 1").selectExpr("sum(ratio)"))).isEqualTo(2500);
       assertThat(value(guarded)).isEqualTo(expected);
-      assertThat(scope.report().hits()).isEqualTo(2);
+      assertThat(scope.decision().columns()).containsExactly("k", "twice");
+      assertThat(scope.report().hits()).isEqualTo(1);
     }
   }
 
   @Test
   void onlyTheNeededFieldsOfAStructAreStored() {
-    Dataset<Row> shared = costly().selectExpr("if(k = 0, null, struct(id, text, twice)) AS s");
-    Dataset<Row> sums = shared.selectExpr("sum(s.twice)");
-    Dataset<Row> counts = shared.selectExpr("count(s.id)");
+    Dataset<Row> shared =
+        costly()
+            .selectExpr("id", "k", "twice", "string(id) AS text")
+            .selectExpr("if(k = 0, null, struct(id, text, k)) AS s", "twice");
+    Dataset<Row> sums = shared.selectExpr("sum(twice)", "sum(s.k)");
+    Dataset<Row> counts = shared.selectExpr("count(s.id)", "max(twice)");
     List<String> whole = rows(shared.select("s"));
     try (CacheScope scope = open(shared, sums, counts)) {
-      assertThat(value(sums)).isEqualTo(7500);
+      assertThat(value(sums)).isEqualTo(9900);
       assertThat(rows(shared.select("s"))).isEqualTo(whole);
       assertThat(value(shared.selectExpr("count(s.text)"))).isEqualTo(75);
       assertThat(value(counts)).isEqualTo(75);
       assertThat(scope.report().hits()).isEqualTo(2);
-      assertThat(scope.report().stored().bytes()).isLessThan(100 * 64);
+      assertThat(scope.report().stored().bytes()).isLessThan(100 * 72);
     }
   }
 
@@ -132,7 +136,7 @@ class CacheNarrowingTest extends CacheFixture {
     List<Row> expected = shared.select("*").collectAsList();
     try (CacheScope scope = Tuned.cache(shared).uses(3).open()) {
       assertThat(shared.collectAsList()).isEqualTo(expected);
-      assertThat(shared.count()).isEqualTo(100);
+      assertThat(shared.select("*").collectAsList()).isEqualTo(expected);
       assertThat(scope.report().hits()).isEqualTo(2);
     }
   }
@@ -168,7 +172,7 @@ class CacheNarrowingTest extends CacheFixture {
     Dataset<Row> inside = shared.where("id > 20").select("id", "twice", "inside");
     Dataset<Row> above = shared.withColumn("r", rand(2)).where("id > 30").select("twice", "r");
     var expected = List.of(rows(inside.select("*")), rows(above.select("*")));
-    try (CacheScope scope = open(shared, inside, above)) {
+    try (CacheScope scope = open(shared, inside, above, shared)) {
       assertThat(List.of(rows(inside), rows(above))).isEqualTo(expected);
       assertThat(scope.report().hits()).isEqualTo(2);
     }

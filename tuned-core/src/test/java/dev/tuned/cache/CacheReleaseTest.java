@@ -13,8 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.scheduler.SparkListener;
@@ -59,12 +59,13 @@ class CacheReleaseTest extends CacheFixture {
 
   @Test
   void blocksAreRemovedOnceForSparkFailsOnTwoRemovalsAtATime() {
-    AtomicInteger removals = new AtomicInteger();
+    List<Integer> removals = new CopyOnWriteArrayList<>();
+    List<Integer> stored = new ArrayList<>();
     SparkListener listener =
         new SparkListener() {
           @Override
           public void onUnpersistRDD(SparkListenerUnpersistRDD event) {
-            removals.incrementAndGet();
+            removals.add(event.rddId());
           }
         };
     settle();
@@ -73,6 +74,7 @@ class CacheReleaseTest extends CacheFixture {
       Dataset<Row> shared = costly();
       try (CacheScope scope = Tuned.cache(shared).uses(uses).open()) {
         rows(shared);
+        stored.addAll(context().getPersistentRDDs().keySet());
         rows(total(shared));
         assertThat(scope.report().hits()).isEqualTo(2);
       }
@@ -80,11 +82,11 @@ class CacheReleaseTest extends CacheFixture {
     settle();
     spark.sparkContext().removeSparkListener(listener);
 
-    assertThat(removals).hasValue(2);
+    assertThat(removals).filteredOn(stored::contains).hasSize(2).isEqualTo(stored);
   }
 
   @Test
-  void declaredUsesAreCountedWithoutGlances() {
+  void declaredUsesAreCountedWithoutPreviews() {
     Dataset<Row> shared = costly();
     try (CacheScope scope = Tuned.cache(shared).uses(2).open()) {
       assertThat(shared.isEmpty()).isFalse();
@@ -201,7 +203,7 @@ class CacheReleaseTest extends CacheFixture {
     CacheScope parentScope = Tuned.cache(parent).uses(9).open();
     try (CacheScope childScope = Tuned.cache(child).uses(9).open()) {
       rows(total(parent));
-      rows(total(child));
+      rows(child.selectExpr("max(four)"));
       assertThat(storedNames()).hasSize(2);
       parentScope.close();
       assertThat(value(child.selectExpr("sum(four)"))).isEqualTo(19_800);
@@ -218,8 +220,8 @@ class CacheReleaseTest extends CacheFixture {
     try (CacheScope scope = Tuned.cache(shared).uses(9).open()) {
       child.collectAsList();
       child.cache().count();
+      assertThat(scope.report().hits()).isEqualTo(2);
       shared.cache().count();
-      assertThat(scope.report().hits()).isEqualTo(3);
     }
     try (CacheScope scope = open(shared, total(shared), total(shared))) {
       assertThat(value(total(shared))).isEqualTo(9900);
@@ -228,7 +230,7 @@ class CacheReleaseTest extends CacheFixture {
     assertThat(storedNames()).hasSize(2);
     shared.unpersist(true);
     assertThat(rows(byKey(shared))).hasSize(4);
-    assertThat(CALLS).hasValue(100);
+    assertThat(CALLS).hasValue(200);
     child.unpersist(true);
   }
 
@@ -248,18 +250,18 @@ class CacheReleaseTest extends CacheFixture {
   }
 
   @Test
-  void aWriteToASourceDropsTheCopyAsItWouldACache() {
+  void aWriteToASourceDropsTheCopy() {
     String table = "known_" + System.nanoTime();
     spark.range(40).write().option("path", folder + "/table").saveAsTable(table);
     Dataset<Row> missing =
         costly().join(spark.table(table), "id", "left_anti").select("id", "twice");
     try (CacheScope scope = Tuned.cache(missing).uses(9).open()) {
-      assertThat(missing.count()).isEqualTo(60);
+      assertThat(rows(missing.select("*"))).hasSize(60);
       spark.range(1).write().parquet(folder + "/unrelated");
-      assertThat(missing.count()).isEqualTo(60);
+      assertThat(rows(missing.select("*"))).hasSize(60);
       assertThat(CALLS).hasValue(60);
       missing.select("id").write().insertInto(table);
-      assertThat(missing.count()).isZero();
+      assertThat(rows(missing.select("*"))).isEmpty();
       assertThat(scope.report().hits()).isGreaterThanOrEqualTo(3);
     } finally {
       spark.sql("DROP TABLE " + table);
@@ -276,7 +278,7 @@ class CacheReleaseTest extends CacheFixture {
               Object marker = new byte[] {(byte) index};
               plans.add(new WeakReference<>(marker));
               Dataset<Row> shared = costly(session).withColumn("marker", lit(marker));
-              try (CacheScope scope = Tuned.cache(shared).uses(2).open()) {
+              try (CacheScope scope = open(shared, total(shared), total(shared))) {
                 assertThat(total(shared).queryExecution().optimizedPlan().toString())
                     .as(scope.toString())
                     .contains("InMemoryRelation");

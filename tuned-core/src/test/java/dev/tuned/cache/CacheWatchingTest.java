@@ -4,26 +4,21 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
 import dev.tuned.cache.CacheDecision.Action;
+import dev.tuned.testing.TestSpark;
 import java.io.IOException;
-import java.lang.reflect.Constructor;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.streaming.StreamingQueryException;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import scala.Option;
 
 /** Scopes that are not told their consumers, and sessions that lack the extension. */
 class CacheWatchingTest extends CacheFixture {
@@ -43,9 +38,9 @@ class CacheWatchingTest extends CacheFixture {
 
       assertThat(value(total(shared))).isEqualTo(9900);
       assertThat(storedNames()).hasSize(1);
-      assertThat(rows(shared)).hasSize(100);
+      assertThat(rows(shared.drop("text"))).hasSize(100);
       assertThat(CALLS).hasValue(200);
-      assertThat(scope.decision().summary()).contains("STORE 4 columns", "2 uses");
+      assertThat(scope.decision().summary()).contains("STORE 3 columns", "2 uses");
     } finally {
       spark.sql("DROP TABLE IF EXISTS written");
     }
@@ -98,7 +93,7 @@ class CacheWatchingTest extends CacheFixture {
         assertThat(value(total(shared))).isEqualTo(9900);
       }
       assertThat(CALLS).hasValue(200);
-      assertThat(scope.decision().columns()).containsExactly("twice");
+      assertThat(scope.decision().columns()).containsExactly("id", "k", "twice");
       assertThat(value(shared.selectExpr("sum(c)"))).isEqualTo(1200);
     }
   }
@@ -137,44 +132,12 @@ class CacheWatchingTest extends CacheFixture {
   }
 
   @Test
-  void withoutTheExtensionItUsesSparksCacheAndSaysSo() throws ReflectiveOperationException {
-    SparkSession bare = sessionWithoutExtensions();
-    Dataset<Row> shared = costly(bare);
+  void withoutTheExtensionItStoresNothingAndSaysSo() {
+    Dataset<Row> shared = costly(TestSpark.plain(Map.of("spark.tuned.enabled", "true")));
     try (CacheScope scope = open(shared, total(shared), byKey(shared))) {
       assertThat(value(total(shared))).isEqualTo(9900);
-      assertThat(storedNames()).singleElement().asString().contains("cacheIfReused");
-      assertThat(rows(byKey(shared))).hasSize(4);
-      CacheReport report = scope.report();
       assertThat(storedNames()).isEmpty();
-      assertThat(CALLS.getAndSet(0)).isEqualTo(100);
-      assertThat(report.hits()).isEqualTo(2);
-      assertThat(report.stored().bytes()).isGreaterThan(100 * 200);
-      assertThat(report.warnings()).singleElement().asString().contains("cannot narrow");
+      assertThat(scope.decision().summary()).contains("RECOMPUTE", "no Tuned extension");
     }
-    try (CacheScope scope = open(shared)) {
-      rows(total(shared));
-      settle();
-      assertThat(storedNames()).isEmpty();
-      rows(byKey(shared));
-      rows(total(shared));
-      assertThat(CALLS).hasValue(200);
-      assertThat(scope.report().hits()).isEqualTo(2);
-    }
-  }
-
-  /** Returns a session like one that was live before the jar was added, as in a notebook. */
-  private SparkSession sessionWithoutExtensions() throws ReflectiveOperationException {
-    Constructor<?> widest =
-        Collections.max(
-            List.of(spark.getClass().getDeclaredConstructors()),
-            Comparator.comparingInt(Constructor::getParameterCount));
-    Object[] arguments = new Object[widest.getParameterCount()];
-    Arrays.fill(arguments, new scala.collection.immutable.HashMap<>());
-    arguments[0] = spark.sparkContext();
-    arguments[1] = Option.apply(spark.sharedState());
-    arguments[2] = Option.empty();
-    arguments[3] = new SparkSessionExtensions();
-    widest.setAccessible(true);
-    return (SparkSession) widest.newInstance(arguments);
   }
 }

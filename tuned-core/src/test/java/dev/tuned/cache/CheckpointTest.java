@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.LogicalRDD;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -81,6 +83,22 @@ class CheckpointTest extends CacheFixture {
       assertThat(neighbour.dataset().collectAsList()).containsExactly(0L, 1L, 2L, 3L, 4L);
     }
     assertThat(folder.toFile().list()).containsExactly("notes.txt");
+  }
+
+  @Test
+  void isSparksOwnOnceTunedIsSwitchedOff() {
+    SparkSession session = spark.newSession();
+    Dataset<Row> original = costly(session);
+    session.conf().set("spark.tuned.enabled", false);
+    try (Checkpoint<Row> snapshot = Tuned.checkpoint(original, folder.toString())) {
+      LogicalRDD plan = (LogicalRDD) snapshot.dataset().queryExecution().analyzed();
+      assertThat(plan.rdd().getCheckpointFile().get()).contains(folder.toString());
+      assertThat(spark.sparkContext().getCheckpointDir().isEmpty()).isTrue();
+      CALLS.set(0);
+      assertThat(value(total(snapshot.dataset()))).isEqualTo(9900);
+      assertThat(CALLS).hasValue(0);
+    }
+    assertThat(folder).isEmptyDirectory();
   }
 
   @Test

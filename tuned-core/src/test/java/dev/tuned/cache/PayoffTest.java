@@ -20,10 +20,9 @@ class PayoffTest {
   }
 
   @Test
-  void goingToDiskOrIntoSparksCacheTakesMoreToPay() {
+  void goingToDiskTakesMoreToPay() {
     assertThat(ROOMY.pays(join(10, 400), uses(2, 400))).isTrue();
     assertThat(Payoff.ofPackedRows(0).pays(join(10, 400), uses(2, 400))).isFalse();
-    assertThat(Payoff.ofSparkCache(1e12).pays(join(10, 400), uses(2, 400))).isFalse();
   }
 
   @Test

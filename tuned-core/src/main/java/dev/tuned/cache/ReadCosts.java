@@ -1,6 +1,5 @@
 package dev.tuned.cache;
 
-import dev.tuned.spark.CacheExtension;
 import dev.tuned.spark.Demand;
 import dev.tuned.spark.PlanCost;
 import dev.tuned.spark.SharedPlan;
@@ -13,25 +12,28 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.storage.StorageLevel;
 
 /** Puts costs on the ways of reading one shared plan in one session, and words on the outcome. */
-final class Appraiser {
+final class ReadCosts {
+  private static final int MAX_ESTIMATES = 256;
+
   private final SharedPlan plan;
   private final StorageLevel level;
-  private final boolean canServe;
   private final boolean computesAllBeforeFirstRow;
   private final Payoff payoff;
-  private final Map<List<Demand>, PlanCost> costs = new ConcurrentHashMap<>();
+  private final Map<List<Demand>, PlanCost> estimates =
+      com.google.common.cache.CacheBuilder.newBuilder()
+          .maximumSize(MAX_ESTIMATES)
+          .<List<Demand>, PlanCost>build()
+          .asMap();
 
-  Appraiser(SharedPlan plan, StorageLevel level) {
+  ReadCosts(SharedPlan plan, StorageLevel level) {
     this.plan = plan;
     this.level = level;
-    this.canServe = CacheExtension.isLoadedIn(plan.session());
     this.computesAllBeforeFirstRow = plan.costOf(List.of(plan.everything())).shuffled() > 0;
     double memory = level.useMemory() ? StorageMemory.freeBytes(plan.session()) / 2.0 : 0;
-    this.payoff = canServe ? Payoff.ofPackedRows(memory) : Payoff.ofSparkCache(memory);
+    this.payoff = Payoff.ofPackedRows(memory);
   }
 
   SharedPlan plan() {
@@ -46,43 +48,51 @@ final class Appraiser {
     return payoff;
   }
 
-  /** Returns whether the session has the extension, without which only Spark's cache can serve. */
-  boolean canServe() {
-    return canServe;
-  }
-
-  /** Returns whether the read computes so little of the plan that it is no use to speak of. */
-  boolean isGlance(SharedRead read) {
+  /** Returns whether the read computes only a little of the plan, as {@code show} does. */
+  boolean isPreview(SharedRead read) {
     return read.limited() && !computesAllBeforeFirstRow;
   }
 
-  List<SharedRead> withoutGlances(List<SharedRead> reads) {
-    return reads.stream().filter(read -> !isGlance(read)).toList();
+  List<SharedRead> withoutPreviews(List<SharedRead> reads) {
+    return reads.stream().filter(read -> !isPreview(read)).toList();
   }
 
   /** Returns the work of each read of one query in plain Spark, which reuses equal shuffles. */
   List<Double> recomputing(List<SharedRead> reads) {
     Set<Demand> seen = new HashSet<>();
+    Set<SharedRead> shuffled = new HashSet<>();
     List<Double> work = new ArrayList<>();
     for (SharedRead read : reads) {
-      PlanCost cost = plan.costOf(List.of(read.demand()));
+      PlanCost cost = costOf(List.of(read.demand()));
+      boolean reusesShuffle = !read.shuffleKeys().isEmpty() && !shuffled.add(read);
       if (seen.add(read.demand())) {
         work.add(cost.total());
-      } else if (!read.mirrored()) {
+      } else if (!reusesShuffle) {
         work.add(cost.total() - cost.shuffled());
       }
     }
     return work;
   }
 
-  /** Returns what would have to be stored to meet the demands. */
-  List<Demand> copyFor(List<Demand> demands) {
-    return canServe ? demands.stream().distinct().toList() : List.of(plan.everything());
+  /** Returns the work of computing a copy. */
+  PlanCost costOf(List<Demand> copy) {
+    return estimates.computeIfAbsent(List.copyOf(copy), plan::costOf);
   }
 
-  /** Returns the work of computing a copy, which is estimated once. */
-  PlanCost costOf(List<Demand> copy) {
-    return costs.computeIfAbsent(List.copyOf(copy), plan::costOf);
+  /** Decides on a copy for so many reads, of which those that cost anything take that work. */
+  CacheDecision weigh(List<Demand> copy, List<Double> work, int reads) {
+    if (reads < 2) {
+      return CacheDecision.recompute(
+          reads == 0 ? "no consumer reads it in full" : "it is read only once");
+    }
+    String uses = reads + " reads";
+    if (work.size() < 2) {
+      return CacheDecision.recompute("Spark reuses one shuffle for its " + uses);
+    }
+    PlanCost cost = costOf(copy);
+    return payoff.pays(cost, work)
+        ? store(copy, uses)
+        : recompute(copy, uses, payoff.storing(cost, work.size()), Payoff.sum(work));
   }
 
   CacheDecision store(List<Demand> copy, String uses) {
