@@ -71,6 +71,7 @@ class NativeExpressionsTest extends NativeFixture {
         "SELECT k, avg(decimal(id)) / sum(q) FROM {t} GROUP BY k HAVING sum(q) <> 0",
         "SELECT first(1 / (id - 20)), corr(n, id / q) FROM {t}",
         "SELECT ratio FROM (SELECT k, id / q ratio FROM {t}) JOIN {keys} USING (k)",
+        "SELECT if(q = 0, 0, ratio), big * big FROM (SELECT q, id / q ratio, exp(k) big FROM {t})",
         "SELECT 1 / (id - 20) FROM {t} LIMIT 3",
         "SELECT id FROM {t} WHERE 1 / (id - 20) < 0 LIMIT 3",
         "SELECT id FROM {t} WHERE q = 0 OR id / q > (SELECT min(k) FROM {keys})"
@@ -113,6 +114,7 @@ class NativeExpressionsTest extends NativeFixture {
                     + " timestamp(s), unix_timestamp(d), from_utc_timestamp(ts, 'Europe/Paris'),"
                     + " date_trunc('DAY', ts), year(date_add(d, 200000000)) FROM {far}"))
         .contains("CometProject");
+    assertSparksRows("SELECT count(*) FROM {far} WHERE hour(ts) = 8");
     assertSparksRows("SELECT hour(ts), count(*) FROM {far} GROUP BY 1");
     assertSparksRows("SELECT /*+ MERGE(t) */ id FROM {far} JOIN {t} t ON hour(ts) = id");
   }
@@ -123,6 +125,8 @@ class NativeExpressionsTest extends NativeFixture {
         "SELECT count(*) OVER (ORDER BY i RANGE BETWEEN 5 PRECEDING AND 5 FOLLOWING) FROM {edges}",
         "SELECT sum(d) OVER (PARTITION BY id > 0 ORDER BY id ROWS 1 PRECEDING) FROM {edges}",
         "SELECT -cast(l || l AS decimal(38, 0)) FROM {edges}",
+        "SELECT k, avg(cast(9e15 + id * 2 AS decimal(38, 18))) FROM {t} GROUP BY k",
+        "SELECT avg(cast(9e15 + id * 2 AS decimal(38, 18))) FROM {t}",
         "SELECT repeat(s, -1), hex(s || string(X'FF')) FROM {t}"
       })
   void valuesAtTheEdgesAreSparks(String query) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import org.apache.hadoop.fs.Path;
@@ -11,6 +12,7 @@ import org.apache.parquet.example.data.simple.SimpleGroup;
 import org.apache.parquet.hadoop.example.ExampleParquetWriter;
 import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.MessageTypeParser;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -118,6 +120,21 @@ class NativeScansTest extends NativeFixture {
     assertSparksFailure("SELECT s FROM {broken}", "FAILED_READ_FILE");
     set("spark.sql.files.ignoreCorruptFiles", "true");
     assertSparksRows("SELECT s FROM {broken}");
+  }
+
+  @Test
+  void aMalformedCsvRowPastALimitIsNeverRead() throws IOException {
+    Files.writeString(folder.resolve("late.csv"), "1\n2\n3\n4\n5\nn/a\n");
+    for (SparkSession session : List.of(spark, plain)) {
+      session
+          .read()
+          .schema("n int")
+          .option("mode", "failfast")
+          .csv(folder + "/late.csv")
+          .createOrReplaceTempView("late");
+    }
+
+    assertSparksRows("SELECT n FROM late LIMIT 2");
   }
 
   @Test

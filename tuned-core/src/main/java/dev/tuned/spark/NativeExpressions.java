@@ -25,6 +25,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.First;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
+import org.apache.spark.sql.types.CalendarIntervalType;
 
 /**
  * Rewrites the expressions of one plan so that Comet gives Spark's values and errors.
@@ -43,7 +44,8 @@ final class NativeExpressions {
   }
 
   private Expression guard(Expression root, boolean isCondition) {
-    if (root instanceof AggregateExpression call && skipsFailingArgument(call)) {
+    if (root instanceof AggregateExpression call
+        && (skipsFailingArgument(call) || !NativeSupport.isExactAggregate(call))) {
       return leftToSpark(call);
     }
     if (isStructure(root)) {
@@ -55,6 +57,11 @@ final class NativeExpressions {
   /** As {@link #guard}, for the condition of a filter or a join. */
   Expression guardCondition(Expression condition) {
     return guard(condition, true);
+  }
+
+  /** Returns whether Comet may compute the expression natively, and for any row. */
+  boolean isExactForAnyRow(Expression root) {
+    return !canFail(root) && guard(root).fastEquals(root);
   }
 
   /** Returns the same expression in a form that keeps its operator in Spark. */
@@ -114,14 +121,17 @@ final class NativeExpressions {
 
   /**
    * Comet copies what it hands to Spark's code while it plans. A subquery has no result yet then,
-   * and a copy does not share the state of a nondeterministic expression.
+   * and a copy does not share the state of a nondeterministic expression. A long calendar interval
+   * overflows on its way back.
    */
   private boolean resistsSparkCode(Expression node) {
     if (isSettled(node)) {
       return false;
     }
     return needsSparkCode(node)
-        ? !node.deterministic() || Expressions.any(node, PlanExpression.class::isInstance)
+        ? !node.deterministic()
+            || NativeSupport.holds(node.dataType(), CalendarIntervalType.class)
+            || Expressions.any(node, PlanExpression.class::isInstance)
         : Plans.children(node).stream().anyMatch(this::resistsSparkCode);
   }
 

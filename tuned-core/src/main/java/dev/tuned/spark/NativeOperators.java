@@ -55,7 +55,7 @@ final class NativeOperators {
 
   private SparkPlan guardOperator(SparkPlan operator, RowsNeeded needed) {
     if (operator instanceof FileSourceScanExec scan) {
-      return NativeScans.guard(scan, needed.isLimited());
+      return NativeScans.guard(scan, needed.isLimited(), expressions::isExactForAnyRow);
     }
     if (operator instanceof FilterExec filter) {
       return guardFilter(filter, needed);

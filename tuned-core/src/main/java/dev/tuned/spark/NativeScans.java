@@ -1,9 +1,15 @@
 package dev.tuned.spark;
 
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
@@ -25,13 +31,46 @@ final class NativeScans {
    * Returns the scan, or the same one in a form that Comet does not take.
    *
    * @param isLimited whether a limit above may stop the scan early
+   * @param isExact tells the filters by which Comet may skip files and row groups
    */
-  static SparkPlan guard(FileSourceScanExec scan, boolean isLimited) {
-    return !isParquet(scan)
-            || Guard.attempt("checking Parquet files", () -> suitsComet(scan, isLimited))
-                .orElse(false)
-        ? scan
-        : inSpark(scan);
+  static SparkPlan guard(
+      FileSourceScanExec scan, boolean isLimited, Predicate<Expression> isExact) {
+    if (!isParquet(scan)) {
+      // Comet would read a whole batch, and meet a malformed row that lies past the limit.
+      return isLimited && failsFast(scan) ? new FilterExec(LeftToSpark.TRUE, scan) : scan;
+    }
+    if (!Guard.attempt("checking Parquet files", () -> suitsComet(scan, isLimited)).orElse(false)) {
+      return inSpark(scan);
+    }
+    List<Expression> filters = Members.list(scan, "dataFilters", Expression.class);
+    if (filters.stream().allMatch(isExact)) {
+      return scan;
+    }
+    List<Expression> harmless =
+        filters.stream().flatMap(it -> isExact.test(it) ? Stream.of(it) : alwaysTrue(it)).toList();
+    return copy(scan, "dataFilters", Scala.seq(harmless));
+  }
+
+  /**
+   * The filter above the scan does the work. These keep telling a report which columns it reads.
+   */
+  private static Stream<Expression> alwaysTrue(Expression filter) {
+    return Members.list(filter.references(), "toSeq", Expression.class).stream()
+        .map(column -> new Or(new IsNull(column), new IsNotNull(column)));
+  }
+
+  private static boolean failsFast(FileSourceScanExec scan) {
+    return Scala.map(scan.relation().options(), String.class, Object.class).entrySet().stream()
+        .anyMatch(
+            option ->
+                option.getKey().equalsIgnoreCase("mode")
+                    && option.getValue().toString().equalsIgnoreCase("FAILFAST"));
+  }
+
+  private static SparkPlan copy(FileSourceScanExec scan, String field, Object value) {
+    SparkPlan copy = Members.copyWith(scan, field, value);
+    copy.copyTagsFrom(scan);
+    return copy;
   }
 
   private static boolean isParquet(FileSourceScanExec scan) {
@@ -80,19 +119,16 @@ final class NativeScans {
     // Parquet's format equals its subclasses, and Spark discards a copy that equals the original.
     var options =
         (Map<String, String>) Members.call(table.options(), "updated", "tuned.leftToSpark", "true");
-    SparkPlan copy =
-        Members.copyWith(
-            scan,
-            "relation",
-            new HadoopFsRelation(
-                table.location(),
-                table.partitionSchema(),
-                table.dataSchema(),
-                table.bucketSpec(),
-                new SparksParquet(),
-                options,
-                table.sparkSession()));
-    copy.copyTagsFrom(scan);
-    return copy;
+    return copy(
+        scan,
+        "relation",
+        new HadoopFsRelation(
+            table.location(),
+            table.partitionSchema(),
+            table.dataSchema(),
+            table.bucketSpec(),
+            new SparksParquet(),
+            options,
+            table.sparkSession()));
   }
 }

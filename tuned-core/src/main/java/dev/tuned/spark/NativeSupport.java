@@ -65,7 +65,16 @@ final class NativeSupport {
   /** Spark rounds a decimal to this many digits when it changes the sign. */
   private static final int MAX_NEGATED_DIGITS = 34;
 
+  /** The sum within an average has 10 more digits, and Comet scales it by 4 more in 128 bits. */
+  private static final int MAX_AVERAGED_DIGITS = 24;
+
   private NativeSupport() {}
+
+  static boolean isExactAggregate(AggregateExpression call) {
+    return !(call.aggregateFunction() instanceof Average average
+        && average.child().dataType() instanceof DecimalType decimal
+        && decimal.precision() > MAX_AVERAGED_DIGITS);
+  }
 
   /** Returns whether this one node gives Spark's value when its children do. */
   static boolean isExact(Expression node) {

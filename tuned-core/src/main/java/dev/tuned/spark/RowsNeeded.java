@@ -1,10 +1,12 @@
 package dev.tuned.spark;
 
 import com.google.common.collect.Sets;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.DivModLike;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
@@ -46,11 +48,7 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
       return deferringAllBut(NativeOperators.conditionsInOrder(filter).subList(0, 1), child);
     }
     if (operator instanceof ProjectExec project) {
-      return deferringAllBut(
-          Members.list(project, "projectList", Expression.class).stream()
-              .filter(column -> !deferred.contains(((NamedExpression) column).exprId()))
-              .toList(),
-          child);
+      return deferringAllBut(alwaysRead(project), child);
     }
     if (operator instanceof BroadcastHashJoinExec join) {
       if (!isStreamed(child, join, join.buildSide())) {
@@ -76,6 +74,28 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
             || operator instanceof CoalesceExec
             || operator instanceof ExpandExec;
     return new RowsNeeded(isLimited && passesRowsOn, Set.of());
+  }
+
+  /**
+   * A projection computes first the inputs that it reads twice. Any other is computed at the place
+   * that reads it, which may be a branch. Only an expression's first operand is sure to be reached.
+   */
+  private List<Expression> alwaysRead(ProjectExec project) {
+    List<Expression> read =
+        new ArrayList<>(Members.list(project.usedInputs(), "toSeq", Expression.class));
+    for (Expression column : Members.list(project, "projectList", Expression.class)) {
+      if (!deferred.contains(((NamedExpression) column).exprId())) {
+        read.add(firstOperand(column));
+      }
+    }
+    return read;
+  }
+
+  private static Expression firstOperand(Expression node) {
+    List<Expression> operands = Plans.children(node);
+    return operands.isEmpty()
+        ? node
+        : firstOperand(operands.get(node instanceof DivModLike ? 1 : 0));
   }
 
   private static boolean isStreamed(SparkPlan child, SparkPlan join, BuildSide buildSide) {
