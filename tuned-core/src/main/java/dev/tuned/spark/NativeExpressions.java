@@ -2,7 +2,6 @@ package dev.tuned.spark;
 
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.CaseWhen;
@@ -36,7 +35,7 @@ import org.apache.spark.sql.types.CalendarIntervalType;
  * one that {@link NativeSupport} does not list.
  */
 final class NativeExpressions {
-  private final Map<Expression, Boolean> failing = new IdentityHashMap<>();
+  private final IdentityHashMap<Expression, Boolean> failing = new IdentityHashMap<>();
 
   /** Returns the expression, rewritten where it must be. */
   Expression guard(Expression root) {
