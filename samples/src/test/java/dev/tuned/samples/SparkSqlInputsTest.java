@@ -47,8 +47,8 @@ class SparkSqlInputsTest {
               + "|union|except.*|intersect.*|window.*)\\.sql");
   private static final Pattern QUERY = statement("\\(|(select|with|values|from|table)\\b");
   private static final Pattern SETTING = statement("(set|reset|use|declare)\\b");
-  private static final Pattern TEMPORARY_VIEW =
-      statement("create\\s+(?:or\\s+replace\\s+)?temp(?:orary)?\\s+view\\s+(\\w+)");
+  private static final Pattern CREATE_VIEW =
+      statement("create\\s+(?:or\\s+replace\\s+)?(?:temp(?:orary)?\\s+)?view\\s+(\\w+)");
   private static final Pattern DROP_VIEW = statement("drop\\s+view");
 
   /** Spark leaves the values of these to the order in which rows arrive, or to chance. */
@@ -172,7 +172,7 @@ class SparkSqlInputsTest {
 
   /** The sessions share their tables, but not their temporary views and settings. */
   private static void prepare(String sql, Sessions sessions) {
-    Matcher view = TEMPORARY_VIEW.matcher(sql);
+    Matcher view = CREATE_VIEW.matcher(sql);
     if (view.lookingAt() || starts(sql, SETTING) || starts(sql, DROP_VIEW)) {
       sessions.all().forEach(session -> Outcome.of(session, sql));
     } else {
