@@ -133,9 +133,15 @@ public final class ExactKryoSerializer extends JavaSerializer {
 
   /** Asking for a setting would build the session's SQL state, which a job of RDDs never needs. */
   private static boolean isEnabledIn(SparkSession spark) throws ReflectiveOperationException {
-    Field state = spark.getClass().getDeclaredField("sessionState");
-    state.setAccessible(true);
-    return state.get(spark) == null || Switches.isEnabled(spark);
+    boolean mayBeSet = isInitialized(spark, "conf") || isInitialized(spark, "sessionState");
+    return !mayBeSet || Switches.isEnabled(spark);
+  }
+
+  private static boolean isInitialized(SparkSession spark, String lazyValue)
+      throws ReflectiveOperationException {
+    Field field = spark.getClass().getDeclaredField(lazyValue);
+    field.setAccessible(true);
+    return field.get(spark) != null;
   }
 
   private final class Instance extends SerializerInstance {
