@@ -12,7 +12,8 @@ import org.apache.spark.sql.SparkSession;
 /**
  * The memory of an application, and how much of it the operators that cannot spill may take.
  *
- * @param taskMemory the execution memory that Spark guarantees each running task
+ * @param taskMemory the execution memory that Spark guarantees each running task, both on the heap
+ *     and off it
  */
 public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMemory) {
   /** The bytes of a heap that Spark keeps from both execution and storage. */
@@ -53,12 +54,15 @@ public record Memory(DataSize driverHeap, DataSize executorHeap, DataSize taskMe
   private static Memory of(Function<String, Optional<String>> settings, DataSize heap, int cores) {
     double fraction =
         settings.apply("spark.memory.fraction").map(Doubles::tryParse).orElse(SPARKS_FRACTION);
+    DataSize onHeap = sparksPart(heap, fraction);
+    // With memory off the heap, Spark still builds the hash table of a long key on it.
     DataSize execution =
         settings
             .apply("spark.memory.offHeap.enabled")
             .filter(Boolean::parseBoolean)
             .flatMap(enabled -> size(settings, "spark.memory.offHeap.size", ""))
-            .orElse(sparksPart(heap, fraction));
+            .map(offHeap -> Comparators.min(offHeap, onHeap))
+            .orElse(onHeap);
     return new Memory(thisHeap(), heap, execution.times(1.0 / Math.max(1, cores)));
   }
 

@@ -18,6 +18,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Statistics;
+import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
 import org.apache.spark.sql.execution.ColumnarToRowExec;
@@ -57,14 +58,24 @@ final class BuildSide {
     compressed = Plans.partitionBytes(stage).orElseThrow();
   }
 
-  /** Returns nothing unless the side is a finished shuffle with a count of its rows. */
+  /**
+   * Returns nothing unless the side is a finished shuffle by its keys, with a count of its rows.
+   */
   static Optional<BuildSide> of(SparkSession spark, LogicalPlan side, List<Expression> keys) {
     return side instanceof LogicalQueryStage logical
             && logical.physicalPlan() instanceof ShuffleQueryStageExec stage
+            && isByKeys(stage, keys)
             && Plans.partitionBytes(stage).isPresent()
             && stage.getRuntimeStatistics().rowCount().isDefined()
         ? Optional.of(new BuildSide(spark, stage, keys))
         : Optional.empty();
+  }
+
+  /** A user's {@code repartition} may scatter the rows of a key, and is then shuffled again. */
+  private static boolean isByKeys(ShuffleQueryStageExec stage, List<Expression> keys) {
+    return stage.outputPartitioning() instanceof HashPartitioning hash
+        && Plans.<Expression>children(hash).stream()
+            .allMatch(by -> keys.stream().anyMatch(by::semanticEquals));
   }
 
   int shuffleId() {

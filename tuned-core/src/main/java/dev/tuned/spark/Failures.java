@@ -37,12 +37,12 @@ final class Failures {
           If CaseWhen Coalesce NaNvl Least Greatest
           StartsWith EndsWith Contains Length Upper Lower Substring
           StringTrim StringTrimLeft StringTrimRight
-          Concat ConcatWs StringReplace StringInstr InitCap OctetLength Md5 Sha1 Hex Sqrt Exp Log Pow
+          Concat ConcatWs StringReplace StringInstr InitCap OctetLength Md5 Sha1 Crc32 Hex
+          Sqrt Exp Log Pow
           Year Quarter Month DayOfMonth DayOfYear DayOfWeek WeekDay WeekOfYear
           Hour Minute Second DateDiff DateAdd DateSub
           BitwiseAnd BitwiseOr BitwiseXor BitwiseNot ShiftLeft ShiftRight ShiftRightUnsigned
           XxHash64 Murmur3Hash UnscaledValue
-          Md5 Sha1 Crc32 Concat ConcatWs
           GetStructField CreateNamedStruct CreateArray Size
           KnownNotNull KnownNullable KnownFloatingPointNormalized NormalizeNaNAndZero
           AggregateExpression Count Min Max BloomFilterAggregate BloomFilterMightContain
@@ -53,6 +53,9 @@ final class Failures {
 
   /** A decimal of this precision may have been cut short of what its operands can produce. */
   private static final int MAX_DECIMAL_PRECISION = 38;
+
+  /** Java matches a repeated group by recursion, so a long text overflows the stack. */
+  private static final Pattern REPEATED_GROUP = Pattern.compile("\\)[*+{]");
 
   private Failures() {}
 
@@ -89,7 +92,7 @@ final class Failures {
           .orElse(false);
     }
     if (node instanceof RLike match) {
-      return constant(match.right()).filter(Failures::isRegex).isEmpty();
+      return constant(match.right()).filter(Failures::isSafeRegex).isEmpty();
     }
     String name = node.getClass().getSimpleName();
     if (node instanceof BinaryArithmetic arithmetic && !TOTAL.contains(name)) {
@@ -102,11 +105,12 @@ final class Failures {
     DataType from = cast.child().dataType();
     DataType to = cast.dataType();
     if (isPlain(from) && isPlain(to) && !EvalMode.ANSI().equals(cast.evalMode())) {
-      return false;
+      // Spark 3.5 overflows when it rounds a text such as 1e-2000000000, in every mode.
+      return from instanceof StringType && to instanceof DecimalType;
     }
-    if (isTemporal(from) && to.equals(DataTypes.TimestampType)) {
-      // A date can lie beyond the last timestamp.
-      return !from.equals(to);
+    if (to.existsRecursively(Failures::isTimestamp)) {
+      // A date can lie beyond the last timestamp, and so can a time in another zone.
+      return !DataType.equalsIgnoreNullability(from, to);
     }
     boolean toDay = isTemporal(from) && to.equals(DataTypes.DateType);
     boolean toFloatingPoint = from instanceof NumericType && isFloatingPoint(to);
@@ -129,7 +133,9 @@ final class Failures {
       return !hasRoom;
     }
     boolean positiveDivisor = constant(arithmetic.right()).filter(Failures::isPositive).isPresent();
-    return !(positiveDivisor && (hasRoom || !(type instanceof DecimalType)));
+    // Pmod adds the divisor to a negative remainder, for which a decimal's type has no digits.
+    boolean fits = !(type instanceof DecimalType) || (hasRoom && !name.equals("Pmod"));
+    return !(positiveDivisor && fits);
   }
 
   private static boolean isPlain(DataType type) {
@@ -142,6 +148,10 @@ final class Failures {
     return type.equals(DataTypes.DateType) || type.equals(DataTypes.TimestampType);
   }
 
+  private static boolean isTimestamp(DataType type) {
+    return type.equals(DataTypes.TimestampType) || type.equals(DataTypes.TimestampNTZType);
+  }
+
   private static boolean isFloatingPoint(DataType type) {
     return type.equals(DataTypes.DoubleType) || type.equals(DataTypes.FloatType);
   }
@@ -152,9 +162,9 @@ final class Failures {
         : value instanceof Number number && number.doubleValue() > 0;
   }
 
-  private static boolean isRegex(Object pattern) {
+  private static boolean isSafeRegex(Object pattern) {
     try {
-      return Pattern.compile(pattern.toString()) != null;
+      return !REPEATED_GROUP.matcher(Pattern.compile(pattern.toString()).pattern()).find();
     } catch (IllegalArgumentException malformed) {
       return false;
     }

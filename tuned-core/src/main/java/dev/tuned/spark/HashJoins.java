@@ -6,10 +6,11 @@ import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.plans.logical.DeserializeToObject;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.JoinStrategyHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ObjectProducer;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.SQLExecution;
@@ -101,8 +102,14 @@ public final class HashJoins {
           new JoinChoices(
               spark, Long.parseLong(execution), new JoinMemory(tableLimit, broadcastLimit));
       sides.forEach(choices::spendOnWhatIsSettled);
-      LogicalPlan chosen = choices.within(plan, plan instanceof DeserializeToObject);
+      LogicalPlan chosen = choices.within(plan, goesToAnRdd(plan));
       return chosen.fastEquals(plan) ? plan : chosen;
+    }
+
+    /** After a typed {@code map} Spark drops the deserializer, and only renames the objects. */
+    private static boolean goesToAnRdd(LogicalPlan plan) {
+      return plan instanceof ObjectProducer
+          || (plan instanceof Project project && goesToAnRdd(project.child()));
     }
 
     private long bytes(String key, long otherwise) {

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.internal.config.package$;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -90,7 +91,7 @@ final class JoinChoices {
 
   private boolean broadcasts(JoinSide side, BuildSide build) {
     double bytes = memory.peakBytes(build.whole());
-    if (!side.canBeBroadcast() || side.bytes() > MAX_BROADCAST_BYTES) {
+    if (!side.canBeBroadcast() || side.bytes() > mostBytesToBroadcast()) {
       return false;
     }
     if (LiveBroadcasts.has(execution, build.shuffleId())) {
@@ -108,6 +109,14 @@ final class JoinChoices {
       memory.spendOnBroadcast(bytes);
     }
     return reserved;
+  }
+
+  /**
+   * The driver collects the rows first, each with its length, and fails a result past its limit.
+   */
+  private long mostBytesToBroadcast() {
+    long result = (Long) spark.sparkContext().conf().get(package$.MODULE$.MAX_RESULT_SIZE());
+    return result > 0 ? Math.min(result / 2, MAX_BROADCAST_BYTES) : MAX_BROADCAST_BYTES;
   }
 
   private boolean hashes(JoinSide side, BuildSide build) {

@@ -27,7 +27,7 @@ import org.apache.spark.sql.execution.SparkStrategy;
  *
  * <p>Spark pushes such a filter below the joins that guard its key. It also builds the filter from
  * a second read of the other side, which meets that side's rows before its joins, and must give
- * every key that the first read gives.
+ * every key that the first read gives. In a stream it would hide events from the watermark.
  *
  * <p>No extension point of the optimizer comes after Spark adds them, so this is a planner
  * strategy.
@@ -58,7 +58,7 @@ final class SafeRuntimeFilters extends SparkStrategy {
       return rebuilt;
     }
     List<Expression> all = Expressions.conjuncts(filter.condition());
-    List<Expression> kept = all.stream().filter(part -> !isUnsafe(part)).toList();
+    List<Expression> kept = all.stream().filter(part -> !isUnsafe(part, filter)).toList();
     return kept.size() == all.size()
         ? filter
         : kept.stream()
@@ -67,9 +67,10 @@ final class SafeRuntimeFilters extends SparkStrategy {
             .orElse(filter.child());
   }
 
-  private boolean isUnsafe(Expression condition) {
+  private boolean isUnsafe(Expression condition, Filter within) {
     return condition instanceof BloomFilterMightContain filter
-        && !Guard.attempt("checking a runtime filter", () -> isSafe(filter)).orElse(false);
+        && (within.isStreaming()
+            || !Guard.attempt("checking a runtime filter", () -> isSafe(filter)).orElse(false));
   }
 
   private boolean isSafe(BloomFilterMightContain filter) {

@@ -1,6 +1,7 @@
 package dev.tuned.session;
 
 import static dev.tuned.testing.TestSpark.assertSameRows;
+import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -127,6 +128,16 @@ class HashJoinsTest {
 
     assertThat(joinsOf(facts(spark).join(repeated, new String[] {"k"}, type)))
         .containsExactly(operator);
+  }
+
+  @Test
+  void aShuffleOnOtherKeysSaysNothingOfTheRowsOfAKey() {
+    SparkSession spark = session("256m", "128m");
+    Dataset<Row> repeated = dimension(spark, "a").selectExpr("k div 100 AS k", "a").repartition(20);
+
+    assertThat(
+            joinsOf(facts(spark).repartition(col("k")).join(repeated, new String[] {"k"}, "left")))
+        .containsExactly(SORT);
   }
 
   @ParameterizedTest

@@ -1,6 +1,8 @@
 package dev.tuned.session;
 
 import static dev.tuned.testing.TestSpark.assertSameRows;
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.window;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
@@ -16,6 +18,7 @@ import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.streaming.StreamingQuery;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -135,6 +138,40 @@ class RuntimeFiltersTest {
 
     assertThat(joined.collectAsList()).hasSize(2);
     assertThat(filteredKeys(joined)).isEmpty();
+  }
+
+  @Test
+  void eventsWithoutAMatchStillAdvanceTheWatermark() throws Exception {
+    SparkSession spark = eager();
+    spark.conf().set("spark.sql.shuffle.partitions", 1);
+    spark
+        .range(0, 100, 1, 1)
+        .selectExpr("id", "timestamp_seconds(id) AS at")
+        .write()
+        .parquet(folder + "/events");
+    spark.range(0, 100, 1, 1).selectExpr("id", "id div 5 AS kind").write().parquet(folder + "/ids");
+    Dataset<Row> wanted = spark.read().parquet(folder + "/ids").filter("kind = 0");
+    StreamingQuery query =
+        spark
+            .readStream()
+            .schema("id long, at timestamp")
+            .parquet(folder + "/events")
+            .withWatermark("at", "0 seconds")
+            .join(wanted, "id")
+            .groupBy(window(col("at"), "10 seconds"))
+            .count()
+            .select("count")
+            .writeStream()
+            .format("memory")
+            .queryName("closed_windows")
+            .start();
+    try {
+      query.processAllAvailable();
+    } finally {
+      query.stop();
+    }
+
+    assertSameRows(spark.table("closed_windows"), spark.sql("SELECT 5L AS count"));
   }
 
   private static SparkSession eager() {

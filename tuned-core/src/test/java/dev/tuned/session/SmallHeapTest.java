@@ -1,6 +1,7 @@
 package dev.tuned.session;
 
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,7 +11,9 @@ import java.io.IOException;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
+import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.expressions.UserDefinedFunction;
@@ -30,9 +33,16 @@ class SmallHeapTest {
         .containsSubsequence(
             "coalesced: 100000",
             "coalesced as an RDD: 100000",
+            "mapped, then coalesced as an RDD: 100000",
             "six on one key: 27000",
             "a repetitive hot key: 140000",
             "repetitive rows: 50000");
+  }
+
+  @Test
+  void theUsersOwnLimitsAreKept() throws IOException {
+    assertThat(ChildJvm.run(withG1("1g"), OwnLimits.class).lines())
+        .containsSubsequence("a small result size: 1000", "more memory off the heap: 1000");
   }
 
   /** G1 is Java's default collector, and gives Spark the whole heap to plan with. */
@@ -75,12 +85,39 @@ class SmallHeapTest {
     }
   }
 
+  static final class OwnLimits {
+    public static void main(String[] arguments) {
+      SparkSession spark =
+          Tuned.session()
+              .master("local[2]")
+              .config("spark.driver.maxResultSize", "8m")
+              .config("spark.memory.offHeap.enabled", true)
+              .config("spark.memory.offHeap.size", "4g")
+              .config("spark.sql.shuffle.partitions", 2)
+              .getOrCreate();
+      Dataset<Row> larger = ids(spark, 1000).selectExpr("id", "repeat(string(id), 5000) AS a");
+      Dataset<Row> noise = WideRows.side(spark, 12_000, "b");
+      report("a small result size", () -> count(larger.join(noise, "id", "left")));
+
+      Dataset<Row> texts =
+          ids(spark, 75_000).selectExpr("id AS k", "concat(id, repeat('x', 4000)) AS b");
+      report(
+          "more memory off the heap",
+          () -> count(larger.join(texts, expr("id = k AND a != b"), "left_semi")));
+      System.exit(0);
+    }
+  }
+
   static final class WideRows {
     public static void main(String[] arguments) {
       SparkSession spark = Tuned.session().master("local[2]").getOrCreate();
       Dataset<Row> pair = side(spark, 100_000, "a").join(side(spark, 100_000, "b"), "id");
       report("coalesced", () -> count(pair.coalesce(1)));
       report("coalesced as an RDD", () -> pair.toJavaRDD().coalesce(1).count());
+      MapFunction<Row, Long> id = row -> row.getLong(0);
+      report(
+          "mapped, then coalesced as an RDD",
+          () -> pair.map(id, Encoders.LONG()).toJavaRDD().coalesce(1).count());
 
       Dataset<Row> chain = side(spark, 27_000, "a");
       for (int at = 0; at < 6; at++) {
