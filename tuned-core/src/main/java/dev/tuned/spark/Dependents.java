@@ -1,6 +1,5 @@
 package dev.tuned.spark;
 
-import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
@@ -8,7 +7,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -35,10 +33,7 @@ final class Dependents {
 
   /** Returns the positions of the plan's columns that are computed from an origin. */
   Set<Integer> columns() {
-    return IntStream.range(0, output.size())
-        .filter(position -> columns.contains(output.get(position).exprId()))
-        .boxed()
-        .collect(toUnmodifiableSet());
+    return Expressions.positions(output, columns);
   }
 
   /** Returns the names of the operators that choose, order or group rows by an origin. */

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -132,15 +131,11 @@ record Evaluation(
   }
 
   private Set<ExprId> expanded(LogicalPlan expand) {
-    List<Attribute> output = Plans.output(expand);
+    Set<Integer> positions = Expressions.positions(Plans.output(expand), columns);
     return strictInputs(
         Members.list(expand, "projections", Object.class).stream()
             .map(projection -> Scala.list(projection, Expression.class))
-            .flatMap(
-                projection ->
-                    IntStream.range(0, output.size())
-                        .filter(position -> columns.contains(output.get(position).exprId()))
-                        .mapToObj(projection::get)));
+            .flatMap(projection -> positions.stream().map(projection::get)));
   }
 
   private static Set<ExprId> aggregated(LogicalPlan aggregate) {
@@ -181,9 +176,8 @@ record Evaluation(
     List<Attribute> from = Plans.output(union);
     List<Attribute> to = Plans.output(child);
     return ids ->
-        IntStream.range(0, from.size())
-            .filter(position -> ids.contains(from.get(position).exprId()))
-            .mapToObj(position -> to.get(position).exprId())
+        Expressions.positions(from, ids).stream()
+            .map(position -> to.get(position).exprId())
             .collect(toSet());
   }
 }

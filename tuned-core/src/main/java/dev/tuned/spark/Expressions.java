@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -47,6 +48,14 @@ final class Expressions {
 
   static Set<ExprId> ids(List<? extends NamedExpression> columns) {
     return columns.stream().map(NamedExpression::exprId).collect(Collectors.toSet());
+  }
+
+  /** Returns where these columns stand in an operator's output. */
+  static Set<Integer> positions(List<Attribute> output, Set<ExprId> ids) {
+    return IntStream.range(0, output.size())
+        .filter(position -> ids.contains(output.get(position).exprId()))
+        .boxed()
+        .collect(Collectors.toSet());
   }
 
   static List<Expression> conjuncts(Expression condition) {

@@ -1,12 +1,11 @@
 package dev.tuned.spark;
 
+import static dev.tuned.spark.Expressions.positions;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.Sets;
 import dev.tuned.spark.Demand.Part;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,12 +14,9 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -59,7 +55,10 @@ public final class ReadFinder {
       this.isShared = shared.is(node);
     }
 
-    boolean hasPartitionsBy(Set<Integer> columns) {
+    boolean mayBePrunedBy(Set<Integer> columns) {
+      if (node.nodeName().matches("DataSourceV2Relation|HiveTableRelation")) {
+        return !columns.isEmpty(); // These may prune by any column.
+      }
       return !Collections.disjoint(
           columns, positions(Plans.output(node), CopyInputs.partitionColumns(node)));
     }
@@ -184,7 +183,7 @@ public final class ReadFinder {
         source.demands.add(read(Plans.output(scan), all.partsOf(scan), conditions, evaluation));
       } else {
         joinsOnPartitions |=
-            source.hasPartitionsBy(positions(Plans.output(scan), evaluation.joinKeys()));
+            source.mayBePrunedBy(positions(Plans.output(scan), evaluation.joinKeys()));
       }
       return;
     }
@@ -196,59 +195,27 @@ public final class ReadFinder {
   private Demand read(
       List<Attribute> output, Set<Part> parts, List<Expression> conditions, Evaluation above) {
     CopyRules rules = shared.rules();
-    Set<RowFilter> filters = new HashSet<>();
-    List<Expression> others = new ArrayList<>();
-    for (Expression condition : conditions) {
-      RowFilter.of(condition, output)
-          .filter(filter -> filter.columns().stream().allMatch(rules::isSafe))
-          .ifPresentOrElse(filters::add, () -> others.add(condition));
-    }
-    Set<ExprId> tested =
-        others.stream().flatMap(it -> Expressions.inputs(it).stream()).collect(toSet());
+    PushedFilters filters = new PushedFilters(conditions, output, rules);
+    obstacle = filters.obstacle().or(this::obstacle);
     Set<Integer> keys = positions(output, above.joinKeys());
-    if (Sets.union(keys, positions(output, tested)).stream().anyMatch(rules::prunesBy)) {
-      obstacle = Optional.of("the query may prune partitions by a join or a filter of its own");
+    if (keys.stream().anyMatch(rules::prunesBy)) {
+      obstacle = Optional.of("the query may prune partitions by a join");
     }
     if (rules.isSorted() && !above.inOrder()) {
       // It drops a sort whose order is not used, and turns a sort and a limit into one step.
       obstacle = Optional.of("Spark plans the shared Dataset's sort as part of the query");
     }
-    if (!rules.isRowByRow() && others.stream().anyMatch(Failures::canFail)) {
-      obstacle = Optional.of("Spark would test a filter that can fail within the shared Dataset");
-    }
     isJoined |= !above.joinKeys().isEmpty();
-    // To test a column that can fail, Spark must first compute it on every row.
-    boolean needsAllRows =
-        others.isEmpty()
-            || (rules.isRowByRow() && positions(output, tested).stream().noneMatch(rules::isSafe));
-    boolean computesAllRows = needsAllRows && above.allRows() && keys.isEmpty();
-    Set<ExprId> computed = others.isEmpty() ? above.columns() : testedOnEveryRow(others, tested);
+    boolean computesAllRows = filters.needAllRows() && above.allRows() && keys.isEmpty();
     Set<Integer> columns =
-        positions(output, computed).stream()
+        positions(output, filters.computed(above)).stream()
             .filter(column -> computesAllRows && shared.computesWholeColumn(column, parts))
             .collect(toSet());
-    Demand demand = new Demand(parts, filters, needsAllRows, computesAllRows, columns);
+    Demand demand =
+        new Demand(parts, filters.safe(), filters.needAllRows(), computesAllRows, columns);
     boolean shuffled = !keys.isEmpty() && !shared.isBroadcast(parts);
     reads.add(new SharedRead(demand, above.limited(), shuffled ? keys : Set.of()));
     return demand;
-  }
-
-  /** Of several conditions, any may be tested first and spare the others. */
-  private static Set<ExprId> testedOnEveryRow(List<Expression> conditions, Set<ExprId> tested) {
-    List<Expression> written =
-        conditions.stream().filter(it -> !(it instanceof IsNotNull)).toList();
-    return tested.size() == 1
-            && !written.isEmpty()
-            && written.stream().allMatch(it -> Evaluation.strictInputs(it).equals(tested))
-        ? tested
-        : Set.of();
-  }
-
-  private static Set<Integer> positions(List<Attribute> output, Set<ExprId> ids) {
-    return IntStream.range(0, output.size())
-        .filter(position -> ids.contains(output.get(position).exprId()))
-        .boxed()
-        .collect(toSet());
   }
 
   private boolean asksForItsFile(LogicalPlan node) {

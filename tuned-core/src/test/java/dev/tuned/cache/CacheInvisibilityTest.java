@@ -44,12 +44,12 @@ class CacheInvisibilityTest extends CacheFixture {
             "like", rows -> rows.where("s not like 'n%'"),
             "trim", rows -> rows.where("trim(s) != 'n/a'"),
             "renamed", rows -> rows.withColumnRenamed("s", "t").where("t != 'n/a'"),
-            "computed", rows -> rows.where("numeric"));
+            "computed", rows -> rows.where("numeric").where("n > 0"));
     Map<String, UnaryOperator<Dataset<Row>>> others =
         Map.of(
             "join", rows -> rows.join(numbers, "s"),
             "case", rows -> rows.selectExpr("CASE WHEN s != 'n/a' THEN n END AS n"),
-            "two filters", rows -> rows.where("concat(s, '') != 'n/a'").where("n > 0"),
+            "two filters", rows -> rows.where("format_string('%s', s) != 'n/a'").where("n > 0"),
             "limit", rows -> rows.limit(2),
             "clock", rows -> rows.where("s != 'n/a' OR current_date() < date'2000-01-01'"));
     for (var guards : List.of(pushedDown, others)) {
@@ -85,6 +85,16 @@ class CacheInvisibilityTest extends CacheFixture {
       assertThat(value(guarded.get())).isEqualTo(42);
       assertThatThrownBy(unguarded::collectAsList).hasStackTraceContaining("n/a");
       assertThat(scope.decision().reason()).contains("computing the copy failed");
+    }
+  }
+
+  @Test
+  void aGuardThatComesTooLateHidesNoError() throws IOException {
+    Dataset<Row> shared = parsed();
+    Dataset<Row> late = shared.where("n > 0").where("numeric").selectExpr("sum(n)");
+    try (CacheScope scope = open(shared, late, late)) {
+      assertThatThrownBy(late::collectAsList).hasStackTraceContaining("n/a");
+      assertThat(scope.decision().reason()).contains("before one that cannot");
     }
   }
 

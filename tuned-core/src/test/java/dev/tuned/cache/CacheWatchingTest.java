@@ -4,21 +4,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
 import dev.tuned.cache.CacheDecision.Action;
-import dev.tuned.testing.TestSpark;
 import java.io.IOException;
+import java.lang.reflect.Constructor;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.streaming.StreamingQueryException;
 import org.apache.spark.sql.streaming.Trigger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import scala.Option;
 
 /** Scopes that are not told their consumers, and sessions that lack the extension. */
 class CacheWatchingTest extends CacheFixture {
@@ -132,12 +137,28 @@ class CacheWatchingTest extends CacheFixture {
   }
 
   @Test
-  void withoutTheExtensionItStoresNothingAndSaysSo() {
-    Dataset<Row> shared = costly(TestSpark.plain(Map.of("spark.tuned.enabled", "true")));
+  void withoutTheExtensionItStoresNothingAndSaysSo() throws ReflectiveOperationException {
+    Dataset<Row> shared = costly(sessionWithoutExtensions());
     try (CacheScope scope = open(shared, total(shared), byKey(shared))) {
       assertThat(value(total(shared))).isEqualTo(9900);
       assertThat(storedNames()).isEmpty();
       assertThat(scope.decision().summary()).contains("RECOMPUTE", "no Tuned extension");
     }
+  }
+
+  /** Returns a session like one that was live before the jar was added, as in a notebook. */
+  private SparkSession sessionWithoutExtensions() throws ReflectiveOperationException {
+    Constructor<?> widest =
+        Collections.max(
+            List.of(spark.getClass().getDeclaredConstructors()),
+            Comparator.comparingInt(Constructor::getParameterCount));
+    Object[] arguments = new Object[widest.getParameterCount()];
+    Arrays.fill(arguments, new scala.collection.immutable.HashMap<>());
+    arguments[0] = spark.sparkContext();
+    arguments[1] = Option.apply(spark.sharedState());
+    arguments[2] = Option.empty();
+    arguments[3] = new SparkSessionExtensions();
+    widest.setAccessible(true);
+    return (SparkSession) widest.newInstance(arguments);
   }
 }
