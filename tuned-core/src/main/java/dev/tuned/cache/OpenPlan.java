@@ -72,8 +72,8 @@ final class OpenPlan {
             execution.isPresent() || query.becomesRdd());
     List<SharedRead> inFull = costs.withoutPreviews(found.reads());
     holder.planned(use, inFull.isEmpty());
-    planning.lock();
     Optional<PackedCopy> copy;
+    planning.lock();
     try {
       copy = copyFor(use, found, inFull.isEmpty());
     } finally {

@@ -1,6 +1,5 @@
 package dev.tuned.spark;
 
-
 import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
 import java.util.HashSet;

@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -38,7 +37,7 @@ import org.apache.spark.sql.types.StructType;
 public final class ReadFinder {
   private final SharedPlan shared;
   private final PlannedQuery query;
-  private final Map<LogicalPlan, Placeholder> placeholders = new IdentityHashMap<>();
+  private final IdentityHashMap<LogicalPlan, Placeholder> placeholders = new IdentityHashMap<>();
   private final List<SharedRead> reads = new ArrayList<>();
   private Optional<String> obstacle = Optional.empty();
   private boolean isJoined;
