@@ -74,6 +74,6 @@ final class JoinMemory {
 
   /** Without a limit of their own, broadcasts count as a table that each task has. */
   void spendOnBroadcast(double bytes) {
-    spent += bytes / Math.max(broadcastLimit, tableLimit / 2.0);
+    spent += bytes / Math.max((double) broadcastLimit, tableLimit / 2.0);
   }
 }
