@@ -34,7 +34,10 @@ class NativeEngineTest {
   static void writeInput() throws IOException {
     spark = TunedDelta.session().nativeEngine().getOrCreate();
     assumeTrue(spark.conf().contains("spark.plugins"), "Comet has no library for this platform");
-    plain = PlainSpark.beside(spark);
+    // The oracle needs the extension of Delta.
+    plain = spark.newSession();
+    plain.conf().set("spark.comet.enabled", false);
+    plain.conf().set("spark.tuned.enabled", false);
     Files.writeString(folder.resolve("latin"), "0,café\n1,cafè\n", ISO_8859_1);
     Dataset<Row> facts =
         plain.range(1000).selectExpr("id % 2 AS k", "cast(id / 7 AS decimal(15, 2)) AS amount");
