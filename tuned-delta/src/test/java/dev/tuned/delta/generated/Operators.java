@@ -132,7 +132,7 @@ record Operators(Function<Dice, Query> sources, Dice dice) {
   /** The first join keeps the rows whose text is a number, and the second casts it. */
   private Step joinBehindAJoin() {
     Query numbers = sources.apply(dice).then(filter(IS_NUMBER + " AND id < 4")).then(RENAMED);
-    Query filtered = sources.apply(dice).then(filter("n = 1")).then(RENAMED);
+    Query filtered = sources.apply(dice).then(filter("n <= 0")).then(RENAMED);
     return joined(numbers, "text = text2", "inner")
         .then(COLUMNS)
         .then(joined(filtered, "bigint(text) = id2", "inner"))
