@@ -18,6 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A standalone master and two workers, each a process of its own. */
 class ClusterTest {
+  private static final String PLUGIN = "spark.plugins=dev.tuned.TunedPlugin";
   private static final String SAMPLE = "dev.tuned.samples.OrdersJob";
 
   @TempDir(cleanup = CleanupMode.ON_SUCCESS)
@@ -88,6 +89,33 @@ class ClusterTest {
     assertThat(runSample(List.of("spark.tuned.native=true")))
         .anyMatch(line -> line.contains("CometDriverPlugin"))
         .noneMatch(line -> line.contains("No effect from"));
+  }
+
+  @Test
+  void thePluginGivesAnUnchangedJobTheTemplateAndTheRules()
+      throws IOException, InterruptedException {
+    Outcome job = spark.submit(master, Unchanged.class.getName(), List.of(PLUGIN), folder);
+
+    assertThat(job.facts())
+        .containsEntry("total", "499500.00")
+        .containsEntry("rewritten", "true")
+        .containsEntry("partitions", "5")
+        .containsEntry("catalog", "org.apache.spark.sql.delta.catalog.DeltaCatalog");
+    assertThat(job.log())
+        .filteredOn(line -> line.contains("WARN TunedPlugin"))
+        .singleElement()
+        .asString()
+        .contains("--conf spark.serializer=");
+  }
+
+  @Test
+  @Tag("spark-4.1")
+  void thePluginStartsTheNativeEngineOnRequest() throws IOException, InterruptedException {
+    List<String> settings = List.of(PLUGIN, "spark.tuned.native=true");
+
+    assertThat(spark.submit(master, Unchanged.class.getName(), settings, folder).facts())
+        .containsEntry("total", "499500.00")
+        .containsEntry("native", "true");
   }
 
   private List<String> runSample(List<String> settings) throws IOException, InterruptedException {

@@ -83,7 +83,7 @@ final class SparkHome implements AutoCloseable {
   void daemon(Path installation, String awaited, String... command)
       throws IOException, InterruptedException {
     Path log = Files.createTempFile(home, "daemon", ".log");
-    Process process = start(log, installation + "/jars/*", List.of(command));
+    Process process = start(log, java(installation + "/jars/*", List.of(command)));
     Instant deadline = Instant.now().plus(PATIENCE);
     while (!Files.readString(log).contains(awaited)) {
       assertThat(process.waitFor(200, TimeUnit.MILLISECONDS) || Instant.now().isAfter(deadline))
@@ -102,7 +102,7 @@ final class SparkHome implements AutoCloseable {
     Stream.concat(Stream.of("spark.executor.extraJavaOptions=" + QUICK_START), settings.stream())
         .forEach(setting -> command.addAll(List.of("--conf", setting)));
     command.add(jobs.toString());
-    return run(home + "/jars/*", command, arguments);
+    return run(java(home + "/jars/*", command), arguments);
   }
 
   /** Runs a program that has Spark Connect's client and Tuned, but not Spark's engine. */
@@ -110,16 +110,27 @@ final class SparkHome implements AutoCloseable {
       throws IOException, InterruptedException {
     environment.put("SPARK_REMOTE", server);
     String classPath = Joiner.on(File.pathSeparator).join(jars(ENGINE.asMatchPredicate().negate()));
-    return run(jobs + File.pathSeparator + classPath, List.of(main.getName()), arguments);
+    return run(java(jobs + File.pathSeparator + classPath, List.of(main.getName())), arguments);
   }
 
-  private Outcome run(String classPath, List<String> command, Object[] arguments)
+  /** Runs a script in the {@code bin} of a distribution, with Tuned's plugin and core jar alone. */
+  Outcome runWithPlugin(Path distribution, String script, Object... arguments)
+      throws IOException, InterruptedException {
+    environment.put("SPARK_HOME", distribution.toString());
+    String core = jars(name -> name.startsWith("tuned-core")).get(0).toString();
+    List<String> command = new ArrayList<>(List.of("bash", distribution + "/bin/" + script));
+    command.addAll(List.of("--master", "local[2]", "--driver-java-options", QUICK_START));
+    command.addAll(List.of("--conf", "spark.ui.enabled=false"));
+    command.addAll(List.of("--jars", core, "--conf", "spark.plugins=dev.tuned.TunedPlugin"));
+    return run(command, arguments);
+  }
+
+  private Outcome run(List<String> command, Object[] arguments)
       throws IOException, InterruptedException {
     Path log = Files.createTempFile(home, "job", ".log");
     Process process =
         start(
             log,
-            classPath,
             Stream.concat(command.stream(), Stream.of(arguments).map(Object::toString)).toList());
     assertThat(process.waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS))
         .as("It hangs: see %s", log)
@@ -127,13 +138,17 @@ final class SparkHome implements AutoCloseable {
     return new Outcome(process.exitValue(), Files.readAllLines(log));
   }
 
-  private Process start(Path log, String classPath, List<String> main) throws IOException {
+  private static List<String> java(String classPath, List<String> main) {
     List<String> command =
         new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.addAll(List.of("-Dspark.ui.enabled=false", "-Dspark.master.rest.enabled=false"));
     command.addAll(List.of("-classpath", classPath));
     command.addAll(main);
+    return command;
+  }
+
+  private Process start(Path log, List<String> command) throws IOException {
     ProcessBuilder builder =
         new ProcessBuilder(command)
             .directory(home.toFile())
