@@ -27,6 +27,8 @@ record LiveSpark(Map<String, String> all, boolean hasSession) {
     if (running.env().serializer() instanceof ExactKryoSerializer) {
       all.put(ExactKryoSerializer.KEY, ExactKryoSerializer.class.getName());
     }
+    // A session starts with the context's other keys too, and may have unset them since.
+    all.keySet().removeIf(key -> session.isPresent() && !Configuration.isReadByContext(key));
     session.map(Configuration::entries).orElse(Map.of()).entrySet().stream()
         .filter(entry -> !Configuration.isReadByContext(entry.getKey()))
         .forEach(entry -> all.put(entry.getKey(), entry.getValue()));

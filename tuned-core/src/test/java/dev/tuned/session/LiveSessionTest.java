@@ -69,4 +69,14 @@ class LiveSessionTest {
     assertThat(Tuned.session().explain().setting("spark.serializer").orElseThrow().origin())
         .isEqualTo(Setting.Origin.TEMPLATE);
   }
+
+  @Test
+  void askingAgainWhileSwitchedOffBringsNoTemplateBack() {
+    SparkSession spark = Tuned.session().getOrCreate();
+    spark.conf().set("spark.tuned.enabled", false);
+    assertThat(spark.range(2).count()).isEqualTo(2);
+
+    assertThat(Tuned.session().getOrCreate().conf().get("spark.sql.shuffle.partitions"))
+        .isEqualTo("200");
+  }
 }

@@ -3,6 +3,7 @@ package dev.tuned.session;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.spark.BloomFilters;
+import dev.tuned.spark.CacheExtension;
 import dev.tuned.spark.Configuration;
 import dev.tuned.testing.Logs;
 import dev.tuned.testing.Operators;
@@ -77,5 +78,11 @@ class SwitchTest {
         .singleElement()
         .asString()
         .contains("spark.tuned.enabeld", "the nearest is " + ENABLED);
+  }
+
+  @Test
+  void theOracleHasNoneOfTunedsRules() {
+    assertThat(CacheExtension.isLoadedIn(TestSpark.session())).isTrue();
+    assertThat(CacheExtension.isLoadedIn(TestSpark.plain(Map.of()))).isFalse();
   }
 }

@@ -4,16 +4,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
 import dev.tuned.spark.Configuration;
+import java.lang.reflect.Constructor;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
 
 /**
  * One local Spark for all tests, started on first use. Its sessions have Tuned's rules, as any
@@ -84,11 +90,20 @@ public final class TestSpark {
     return session;
   }
 
-  /** Only Spark's builder reads service files, so this goes straight to the constructor. */
+  /** Every other way to a session applies extensions. Spark 4 has one more map of options. */
   private static SparkSession withoutServiceFiles(SparkContext context) {
     try {
-      return (SparkSession)
-          implementationOf("SparkSession").getConstructor(SparkContext.class).newInstance(context);
+      Constructor<?> whole =
+          Stream.of(implementationOf("SparkSession").getConstructors())
+              .max(Comparator.comparingInt(Constructor::getParameterCount))
+              .orElseThrow();
+      Object[] arguments = new Object[whole.getParameterCount()];
+      Arrays.fill(arguments, scala.collection.immutable.Map$.MODULE$.empty());
+      arguments[0] = context;
+      arguments[1] = Option.empty();
+      arguments[2] = Option.empty();
+      arguments[3] = new SparkSessionExtensions();
+      return (SparkSession) whole.newInstance(arguments);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(e.getMessage(), e);
     }
