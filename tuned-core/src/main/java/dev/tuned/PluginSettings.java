@@ -3,10 +3,10 @@ package dev.tuned;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Maps;
+import dev.tuned.internal.compat.Configuration;
+import dev.tuned.internal.compat.OptionalModules;
+import dev.tuned.internal.runtime.Switches;
 import dev.tuned.session.SessionBuilder;
-import dev.tuned.spark.Configuration;
-import dev.tuned.spark.OptionalModules;
-import dev.tuned.spark.Switches;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.spark.SparkConf;

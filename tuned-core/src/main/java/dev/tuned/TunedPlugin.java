@@ -1,6 +1,6 @@
 package dev.tuned;
 
-import dev.tuned.spark.OptionalModules;
+import dev.tuned.internal.compat.OptionalModules;
 import java.util.Map;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;

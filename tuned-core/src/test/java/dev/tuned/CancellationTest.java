@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.tuned.internal.runtime.Guard;
 import dev.tuned.join.JoinStrategy;
-import dev.tuned.spark.Guard;
 import dev.tuned.testing.TestSpark;
 import java.io.IOException;
 import java.io.InterruptedIOException;

@@ -2,7 +2,6 @@ package dev.tuned;
 
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +10,8 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class LayeringTest {
@@ -23,40 +24,66 @@ class LayeringTest {
     "scala..", "org.apache.spark.sql.catalyst..", "org.apache.spark.sql.execution.."
   };
 
-  @Test
-  void importsPointDown() {
-    layeredArchitecture()
-        .consideringOnlyDependenciesInLayers()
-        .withOptionalLayers(true)
-        .layer("front door")
-        .definedBy("dev.tuned")
-        .layer("features")
-        .definedBy("dev.tuned.(session|join|partition|cache|diagnose)..")
-        .layer("measuring")
-        .definedBy("dev.tuned.(size|decision)..")
-        .layer("internal")
-        .definedBy("dev.tuned.internal..")
-        .layer("spark")
-        .definedBy("dev.tuned.spark..")
-        .whereLayer("front door")
-        .mayNotBeAccessedByAnyLayer()
-        .whereLayer("features")
-        .mayOnlyBeAccessedByLayers("front door")
-        .whereLayer("spark")
-        .mayNotAccessAnyLayer()
-        .check(MAIN);
+  /** A feature's public builders and results count as one with the code behind them. */
+  private static final Map<String, String> FEATURE_OF =
+      Map.of("partition", "write", "cache", "reuse");
+
+  /** From the bottom up. A package may use those before it, and no other. */
+  private static final List<String> ORDER =
+      List.of(
+          "size",
+          "decision",
+          "compat",
+          "runtime",
+          "plan",
+          "stats",
+          "cost",
+          "events",
+          "kryo",
+          "comet",
+          "aggregate",
+          "join",
+          "write",
+          "reuse",
+          "diagnose",
+          "internal",
+          "session",
+          "");
+
+  private static int layerOf(JavaClass type) {
+    String name =
+        type.getPackageName()
+            .replaceFirst("^dev\\.tuned\\.?(internal\\.)?", "")
+            .replaceFirst("\\..*", "");
+    String layer = FEATURE_OF.getOrDefault(name, name);
+    assertThat(ORDER).contains(layer);
+    return ORDER.indexOf(layer);
+  }
+
+  private static boolean isInternal(JavaClass type) {
+    return type.getPackageName().startsWith("dev.tuned.internal");
   }
 
   @Test
-  void packagesFormNoCircle() {
-    slices().matching("dev.tuned.(*)..").should().beFreeOfCycles().check(MAIN);
+  void importsPointDown() {
+    assertThat(
+            MAIN.stream()
+                .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
+                .filter(use -> MAIN.contain(use.getTargetClass().getName()))
+                .filter(use -> layerOf(use.getTargetClass()) > layerOf(use.getOriginClass())))
+        .isEmpty();
+  }
+
+  @Test
+  void internalPackagesFormNoCircle() {
+    slices().matching("dev.tuned.internal.(**)").should().beFreeOfCycles().check(MAIN);
   }
 
   @Test
   void onlyInternalPackagesTouchCatalystAndScala() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("dev.tuned.spark..", "dev.tuned.internal..")
+        .resideOutsideOfPackage("dev.tuned.internal..")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(INTERNALS)
@@ -67,13 +94,11 @@ class LayeringTest {
   void publicSignaturesNameNoInternalType() {
     var internal =
         resideInAnyPackage(INTERNALS)
-            .or(resideInAnyPackage("dev.tuned.shaded..", "com.google.."))
-            .or(resideInAnyPackage("dev.tuned.spark..", "dev.tuned.internal.."));
+            .or(resideInAnyPackage("dev.tuned.shaded..", "com.google..", "dev.tuned.internal.."));
     assertThat(
             MAIN.stream()
                 .filter(type -> type.getModifiers().contains(JavaModifier.PUBLIC))
-                .filter(type -> !type.getPackageName().startsWith("dev.tuned.spark"))
-                .filter(type -> !type.getPackageName().startsWith("dev.tuned.internal"))
+                .filter(type -> !isInternal(type))
                 .map(JavaClass::getCodeUnits)
                 .flatMap(units -> units.stream())
                 .filter(unit -> unit.getModifiers().contains(JavaModifier.PUBLIC))

@@ -2,7 +2,7 @@ package dev.tuned;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.spark.Configuration;
+import dev.tuned.internal.compat.Configuration;
 import dev.tuned.testing.Logs;
 import java.util.List;
 import java.util.Map;

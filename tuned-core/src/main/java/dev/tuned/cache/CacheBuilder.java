@@ -3,10 +3,13 @@ package dev.tuned.cache;
 import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkNotNull;
 
-import dev.tuned.decision.Obstacles;
-import dev.tuned.spark.CacheExtension;
-import dev.tuned.spark.Guard;
-import dev.tuned.spark.SharedPlan;
+import dev.tuned.internal.reuse.NamedConsumersPolicy;
+import dev.tuned.internal.reuse.ReadCosts;
+import dev.tuned.internal.reuse.WatchingPolicy;
+import dev.tuned.internal.reuse.copy.CacheExtension;
+import dev.tuned.internal.reuse.reads.SharedPlan;
+import dev.tuned.internal.runtime.Guard;
+import dev.tuned.internal.runtime.Obstacles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

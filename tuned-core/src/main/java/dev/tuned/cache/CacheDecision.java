@@ -26,7 +26,12 @@ public record CacheDecision(Action action, List<String> columns, String reason)
     columns = List.copyOf(columns);
   }
 
-  static CacheDecision recompute(String reason) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public static CacheDecision recompute(String reason) {
     return new CacheDecision(Action.RECOMPUTE, List.of(), reason);
   }
 

@@ -1,6 +1,9 @@
 package dev.tuned.cache;
 
-import dev.tuned.decision.Decisions;
+import dev.tuned.internal.reuse.CachePolicy;
+import dev.tuned.internal.reuse.OpenPlan;
+import dev.tuned.internal.reuse.OpenPlans;
+import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.size.DataSize;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -3,10 +3,10 @@ package dev.tuned.cache;
 import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkNotNull;
 
-import dev.tuned.spark.Guard;
-import dev.tuned.spark.RowFiles;
-import dev.tuned.spark.Sessions;
-import dev.tuned.spark.Switches;
+import dev.tuned.internal.compat.Sessions;
+import dev.tuned.internal.plan.RowFiles;
+import dev.tuned.internal.runtime.Guard;
+import dev.tuned.internal.runtime.Switches;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.UUID;

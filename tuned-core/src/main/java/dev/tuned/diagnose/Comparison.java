@@ -1,5 +1,6 @@
 package dev.tuned.diagnose;
 
+import dev.tuned.internal.diagnose.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

@@ -2,10 +2,14 @@ package dev.tuned.diagnose;
 
 import com.google.common.collect.EvictingQueue;
 import dev.tuned.decision.Decision;
-import dev.tuned.decision.Decisions;
-import dev.tuned.decision.Obstacles;
-import dev.tuned.spark.ClusterState;
-import dev.tuned.spark.JobFeed;
+import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.diagnose.record.DriverHeap;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.Recorder;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.JobFeed;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.Obstacles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

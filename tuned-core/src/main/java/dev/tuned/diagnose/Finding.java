@@ -1,5 +1,6 @@
 package dev.tuned.diagnose;
 
+import dev.tuned.internal.diagnose.Words;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -39,7 +40,12 @@ public record Finding(
     return Words.oneLine(headline() + ": " + evidence + " Fix: " + remedy);
   }
 
-  String headline() {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public String headline() {
     return rule
         + (" (" + severity.name().toLowerCase(Locale.ROOT))
         + (cost.isZero() ? "" : ", about " + Words.time(cost))
@@ -47,7 +53,12 @@ public record Finding(
         + (codeLine.isEmpty() ? "" : " at " + codeLine);
   }
 
-  Finding with(Severity other) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public Finding with(Severity other) {
     return new Finding(rule, other, cost, evidence, codeLine, remedy, occurrences, stages);
   }
 }

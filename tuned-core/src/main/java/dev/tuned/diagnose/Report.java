@@ -1,6 +1,13 @@
 package dev.tuned.diagnose;
 
-import dev.tuned.decision.Obstacles;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.RecordedCache;
+import dev.tuned.internal.diagnose.record.Stage;
+import dev.tuned.internal.diagnose.render.ReportJson;
+import dev.tuned.internal.diagnose.render.ReportPage;
+import dev.tuned.internal.diagnose.render.ReportText;
+import dev.tuned.internal.diagnose.rules.FindingRules;
+import dev.tuned.internal.runtime.Obstacles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -68,9 +75,15 @@ public record Report(
             .map(Stage::summary)
             .sorted(Comparator.comparing(StageSummary::start).thenComparing(StageSummary::id))
             .toList();
-    List<CacheSummary> caches = facts.caches().stream().map(Cache::summary).toList();
+    List<CacheSummary> caches = facts.caches().stream().map(RecordedCache::summary).toList();
     return new Report(
-        Rules.apply(facts), facts.totals(), stages, facts.executors(), caches, decisions, gaps);
+        FindingRules.apply(facts),
+        facts.totals(),
+        stages,
+        facts.executors(),
+        caches,
+        decisions,
+        gaps);
   }
 
   static Report unavailable(String reason) {
@@ -80,7 +93,7 @@ public record Report(
 
   /** Returns the findings of one rule. */
   public List<Finding> findings(String rule) {
-    String id = Rules.requireKnown(rule);
+    String id = FindingRules.requireKnown(rule);
     return findings.stream().filter(finding -> finding.rule().equals(id)).toList();
   }
 

@@ -3,8 +3,10 @@ package dev.tuned.diagnose;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.math.Quantiles;
-import dev.tuned.spark.PartitionRows;
-import dev.tuned.spark.Sessions;
+import dev.tuned.internal.compat.Sessions;
+import dev.tuned.internal.diagnose.KeyTally;
+import dev.tuned.internal.diagnose.Words;
+import dev.tuned.internal.stats.PartitionRows;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;

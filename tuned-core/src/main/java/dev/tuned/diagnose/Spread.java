@@ -19,8 +19,12 @@ public record Spread(long count, long total, long median, long max, List<Long> p
     return total == 0 ? 1 : (double) max * count / total;
   }
 
-  /** Returns the mean of all the values but one. */
-  long meanWithout(long value) {
+  /**
+   * Returns the mean of all the values but one.
+   *
+   * @hidden
+   */
+  public long meanWithout(long value) {
     return count < 2 ? 0 : (total - value) / (count - 1);
   }
 }

@@ -24,7 +24,12 @@ public record Totals(
     DataSize spilled,
     double skew) {
 
-  static final Totals NONE =
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public static final Totals NONE =
       new Totals(
           Duration.ZERO,
           Duration.ZERO,
@@ -38,7 +43,12 @@ public record Totals(
 
   private static final long NOTICEABLE_TASK_MILLIS = 500;
 
-  Totals plus(StageSummary stage) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public Totals plus(StageSummary stage) {
     Spread times = stage.taskMillis();
     return new Totals(
         time,
@@ -52,7 +62,12 @@ public record Totals(
         times.max() < NOTICEABLE_TASK_MILLIS ? skew : Math.max(skew, times.maxOverMean()));
   }
 
-  Totals over(Duration elapsed) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public Totals over(Duration elapsed) {
     return new Totals(elapsed, stageTime, taskTime, gc, stages, tasks, shuffled, spilled, skew);
   }
 }

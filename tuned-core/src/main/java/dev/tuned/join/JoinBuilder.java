@@ -2,11 +2,18 @@ package dev.tuned.join;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.tuned.decision.Decisions;
-import dev.tuned.decision.Obstacles;
-import dev.tuned.join.Survey.Search;
-import dev.tuned.spark.EquiJoin;
-import dev.tuned.spark.JoinInput;
+import dev.tuned.internal.join.Both;
+import dev.tuned.internal.join.DirectedPlanner;
+import dev.tuned.internal.join.JoinPlanner;
+import dev.tuned.internal.join.JoinRewrite;
+import dev.tuned.internal.join.JoinSurvey;
+import dev.tuned.internal.join.JoinSurvey.Search;
+import dev.tuned.internal.join.JoinType;
+import dev.tuned.internal.join.Routes;
+import dev.tuned.internal.plan.EquiJoin;
+import dev.tuned.internal.plan.JoinInput;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.Obstacles;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -132,7 +139,7 @@ public final class JoinBuilder {
         forced == null ? routes.strategy() : forced,
         routes.hotKeys(),
         routes.reason(),
-        routes.strategy() == JoinStrategy.PLAIN ? plain : Rewrite.apply(join, inputs, routes));
+        routes.strategy() == JoinStrategy.PLAIN ? plain : JoinRewrite.apply(join, inputs, routes));
   }
 
   private boolean isForcedToReadTwice(EquiJoin join) {
@@ -151,7 +158,7 @@ public final class JoinBuilder {
     if (forced == JoinStrategy.PLAIN) {
       return Routes.plain("the caller forced it");
     }
-    Survey survey = new Survey(join, inputs);
+    JoinSurvey survey = new JoinSurvey(join, inputs);
     if (forced != null || !hotKeys.isEmpty()) {
       DirectedPlanner planner = directed(survey, inputs.left());
       return forced == null ? planner.plan() : planner.plan(forced);
@@ -166,11 +173,11 @@ public final class JoinBuilder {
       return Routes.plain("there are too few rows to matter");
     }
     return survey.isLookup()
-        ? Planner.BROADCAST_BY_SPARK
-        : Planner.plan(survey.facts(Search.IF_CHEAP), survey);
+        ? JoinPlanner.BROADCAST_BY_SPARK
+        : JoinPlanner.plan(survey.facts(Search.IF_CHEAP), survey);
   }
 
-  private DirectedPlanner directed(Survey survey, JoinInput input) {
+  private DirectedPlanner directed(JoinSurvey survey, JoinInput input) {
     if (hotKeys.isEmpty() && forced != JoinStrategy.BROADCAST) {
       return DirectedPlanner.withMeasuredKeys(survey.facts(Search.ALWAYS), survey);
     }

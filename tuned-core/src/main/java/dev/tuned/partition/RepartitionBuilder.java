@@ -1,15 +1,17 @@
 package dev.tuned.partition;
 
-import dev.tuned.decision.Decisions;
-import dev.tuned.decision.Obstacles;
+import dev.tuned.internal.compat.Sessions;
+import dev.tuned.internal.plan.Columns;
+import dev.tuned.internal.plan.Partitions;
+import dev.tuned.internal.plan.RowOrder;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.Obstacles;
+import dev.tuned.internal.stats.Distribution;
+import dev.tuned.internal.stats.SizeEstimator;
+import dev.tuned.internal.write.RepartitionPlanner;
+import dev.tuned.internal.write.Step;
 import dev.tuned.size.DataSize;
-import dev.tuned.size.Distribution;
 import dev.tuned.size.SizeEstimate;
-import dev.tuned.size.SizeEstimator;
-import dev.tuned.spark.Columns;
-import dev.tuned.spark.Partitions;
-import dev.tuned.spark.RowOrder;
-import dev.tuned.spark.Sessions;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.Column;

@@ -2,7 +2,8 @@ package dev.tuned.session;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.tuned.spark.TemplateSwitch;
+import dev.tuned.internal.runtime.TemplateSwitch;
+import dev.tuned.internal.session.Settings;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;

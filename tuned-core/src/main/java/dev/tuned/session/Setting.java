@@ -33,11 +33,21 @@ public record Setting(
     }
   }
 
-  Setting(String key, String value, Origin origin, String reason) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public Setting(String key, String value, Origin origin, String reason) {
     this(key, value, origin, reason, Optional.empty());
   }
 
-  static Setting template(String key, Object value, String reason) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public static Setting template(String key, Object value, String reason) {
     return new Setting(key, value.toString(), Origin.TEMPLATE, reason);
   }
 
@@ -50,7 +60,12 @@ public record Setting(
     return new Setting(key, other, origin, reason, obstacle);
   }
 
-  Setting blockedBy(String cause) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public Setting blockedBy(String cause) {
     return new Setting(key, value, origin, reason, Optional.of(cause));
   }
 

@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import dev.tuned.Tuned;
 import dev.tuned.decision.Decision;
-import dev.tuned.decision.Decisions;
+import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.nio.file.Path;

@@ -132,7 +132,9 @@ abstract class CacheFixture {
   private int ourListeners() {
     return (int)
         spark.sparkContext().listenerBus().listeners().stream()
-            .filter(listener -> listener.getClass().getName().startsWith("dev.tuned.spark.Sql"))
+            .filter(
+                listener ->
+                    listener.getClass().getName().startsWith("dev.tuned.internal.reuse.copy.Sql"))
             .count();
   }
 }

@@ -294,6 +294,6 @@ class CacheReleaseTest extends CacheFixture {
 
   private boolean isFromTuned(Throwable suppressed) {
     return suppressed.getStackTrace().length > 0
-        && suppressed.getStackTrace()[0].getClassName().startsWith("dev.tuned.cache.Open");
+        && suppressed.getStackTrace()[0].getClassName().startsWith("dev.tuned.internal.reuse.Open");
   }
 }

@@ -7,7 +7,9 @@ import static org.apache.spark.sql.functions.max;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
-import dev.tuned.spark.QueryOutline;
+import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.diagnose.Labels;
+import dev.tuned.internal.events.QueryOutline;
 import dev.tuned.testing.TestSpark;
 import java.nio.file.Path;
 import java.util.List;

@@ -1,41 +1,44 @@
 package dev.tuned.diagnose;
 
-import dev.tuned.spark.ClusterState;
-import dev.tuned.spark.JobObserver.Attempt;
-import dev.tuned.spark.JobObserver.Job;
-import dev.tuned.spark.JobObserver.Outcome;
-import dev.tuned.spark.JobObserver.Rdd;
-import dev.tuned.spark.JobObserver.StageStart;
-import dev.tuned.spark.JobObserver.Task;
-import dev.tuned.spark.JobObserver.Traffic;
-import dev.tuned.spark.Operator;
-import dev.tuned.spark.Operator.Kind;
-import dev.tuned.spark.Operator.Measure;
-import dev.tuned.spark.QueryOutline;
-import dev.tuned.spark.QuerySettings;
+import dev.tuned.internal.diagnose.record.DriverHeap;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.Recorder;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.JobObserver.Attempt;
+import dev.tuned.internal.events.JobObserver.Job;
+import dev.tuned.internal.events.JobObserver.Outcome;
+import dev.tuned.internal.events.JobObserver.Rdd;
+import dev.tuned.internal.events.JobObserver.StageStart;
+import dev.tuned.internal.events.JobObserver.Task;
+import dev.tuned.internal.events.JobObserver.Traffic;
+import dev.tuned.internal.events.Operator;
+import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.events.Operator.Measure;
+import dev.tuned.internal.events.QueryOutline;
+import dev.tuned.internal.events.QuerySettings;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
 /** Plays made-up events to a recorder, so that thresholds can be tested without Spark. */
-final class Script {
-  static final long MEGABYTE = 1L << 20;
+public final class Script {
+  public static final long MEGABYTE = 1L << 20;
   static final long HEAP = 8 * 1024 * MEGABYTE;
   static final ClusterState CLUSTER =
       new ClusterState(false, 8, 4, HEAP, HEAP, 0, 0.6, Map.of(), Set.of(), Map.of());
 
-  final Recorder recorder = new Recorder(0, CLUSTER, new DriverHeap(() -> 0));
-  QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE);
-  long now;
+  public final Recorder recorder = new Recorder(0, CLUSTER, new DriverHeap(() -> 0));
+  public QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE);
+  public long now;
   private int next;
 
-  static Task task(long millis, long rows, long shuffleBytes) {
+  public static Task task(long millis, long rows, long shuffleBytes) {
     Traffic traffic = new Traffic(0, 0, shuffleBytes, 0, 0, 0);
     return new Task("1", Outcome.SUCCEEDED, millis, 0, rows, traffic, 0, 0);
   }
 
   /** Returns an operator on the key {@code k} that ran in the first stage. */
-  static Operator operator(
+  public static Operator operator(
       Kind kind, String variant, Map<Measure, Long> measures, Operator... children) {
     Set<Integer> stages = kind == Kind.SHUFFLE ? Set.of(-1) : Set.of(0);
     return new Operator(
@@ -50,23 +53,23 @@ final class Script {
         List.of(children));
   }
 
-  Script query(List<Task> tasks) {
+  public Script query(List<Task> tasks) {
     return query(QueryOutline.NONE, tasks);
   }
 
-  Script query(Operator plan, List<Task> tasks) {
+  public Script query(Operator plan, List<Task> tasks) {
     return query(new QueryOutline(plan.upstream().toList(), List.of()), tasks);
   }
 
   /** Plays a query of one stage, whose tasks fill the cluster's slots. */
-  Script query(QueryOutline outline, List<Task> tasks) {
+  public Script query(QueryOutline outline, List<Task> tasks) {
     Attempt stage = start(tasks.size(), List.of());
     tasks.forEach(task -> recorder.taskEnded(stage, task));
     var times = tasks.stream().mapToLong(Task::millis).summaryStatistics();
     return end(stage, Math.max(times.getMax(), times.getSum() / CLUSTER.slots()), outline);
   }
 
-  Attempt start(int tasks, List<Rdd> rdds) {
+  public Attempt start(int tasks, List<Rdd> rdds) {
     int id = next++;
     String callSite = "org.apache.spark.sql.Dataset.count(Dataset.scala:1)\na.Job.main(Job.java:7)";
     recorder.queryStarted(id, callSite);
@@ -76,7 +79,7 @@ final class Script {
     return stage;
   }
 
-  Script end(Attempt stage, long millis, QueryOutline outline) {
+  public Script end(Attempt stage, long millis, QueryOutline outline) {
     now += millis;
     recorder.stageEnded(stage, now, false, Set.of());
     recorder.jobEnded(stage.stage());
@@ -84,15 +87,15 @@ final class Script {
     return this;
   }
 
-  Facts facts() {
+  public Facts facts() {
     return recorder.facts(CLUSTER, now);
   }
 
-  Report report() {
+  public Report report() {
     return Report.of(facts(), List.of(), recorder.gaps());
   }
 
-  List<Finding> findings(String rule) {
+  public List<Finding> findings(String rule) {
     return report().findings(rule);
   }
 }

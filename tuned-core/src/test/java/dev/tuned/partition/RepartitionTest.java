@@ -6,8 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.tuned.Tuned;
+import dev.tuned.internal.stats.Distribution;
+import dev.tuned.internal.write.RepartitionPlanner;
 import dev.tuned.size.DataSize;
-import dev.tuned.size.Distribution;
 import dev.tuned.size.SizeEstimate;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;

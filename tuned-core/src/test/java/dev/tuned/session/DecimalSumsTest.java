@@ -3,7 +3,7 @@ package dev.tuned.session;
 import static dev.tuned.testing.TestSpark.assertSameRows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.spark.DecimalSums;
+import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.testing.TestSpark;
 import java.math.BigDecimal;
 import java.nio.file.Path;
@@ -24,7 +24,7 @@ class DecimalSumsTest {
       boolean inParts, boolean ansi, int digits, int scale, String sql) {
     SparkSession spark =
         TestSpark.session(
-            Map.of(DecimalSums.ENABLED, "" + inParts, "spark.sql.ansi.enabled", "" + ansi));
+            Map.of(TunedKeys.DECIMAL_SUMS, "" + inParts, "spark.sql.ansi.enabled", "" + ansi));
     String most = "9".repeat(digits);
     spark
         .range(0, 3_000, 1, 3)
@@ -82,7 +82,7 @@ class DecimalSumsTest {
   void aDataSourceV2TableKeepsItsPlainSum(@TempDir Path folder) {
     SparkSession spark =
         TestSpark.session(
-            Map.of(DecimalSums.ENABLED, "true", "spark.sql.sources.useV1SourceList", ""));
+            Map.of(TunedKeys.DECIMAL_SUMS, "true", "spark.sql.sources.useV1SourceList", ""));
     spark.range(9).selectExpr("cast(id AS decimal(15, 2)) AS d").write().parquet(folder + "/in");
 
     assertThat(addsLongs(spark.read().parquet(folder + "/in").selectExpr("sum(d)"))).isFalse();
@@ -98,7 +98,7 @@ class DecimalSumsTest {
     SparkSession spark =
         TestSpark.session(
             Map.of(
-                DecimalSums.ENABLED,
+                TunedKeys.DECIMAL_SUMS,
                 "" + inParts,
                 "spark.sql.streaming.checkpointLocation",
                 folder + "/state"));

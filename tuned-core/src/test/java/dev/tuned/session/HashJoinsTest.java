@@ -5,7 +5,7 @@ import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.spark.HashJoins;
+import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.testing.Operators;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
@@ -30,7 +30,7 @@ class HashJoinsTest {
 
   private static SparkSession session(String tables, String broadcasts) {
     return TestSpark.withTemplate(
-        Map.of(HashJoins.TABLE_LIMIT, tables, HashJoins.BROADCAST_LIMIT, broadcasts));
+        Map.of(TunedKeys.TABLE_LIMIT, tables, TunedKeys.BROADCAST_LIMIT, broadcasts));
   }
 
   private static List<String> joinsOf(Dataset<Row> joined) {

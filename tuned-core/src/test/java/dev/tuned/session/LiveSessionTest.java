@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.tuned.Tuned;
-import dev.tuned.spark.Configuration;
+import dev.tuned.internal.compat.Configuration;
 import dev.tuned.testing.Logs;
 import dev.tuned.testing.TestSpark;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.tuned.session;
 import static dev.tuned.testing.TestSpark.assertSameRows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.spark.NativeGuards;
+import dev.tuned.internal.comet.NativeGuards;
 import dev.tuned.testing.TestSpark;
 import java.nio.file.Path;
 import org.apache.spark.sql.Dataset;

@@ -6,7 +6,7 @@ import static org.apache.spark.sql.functions.window;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
-import dev.tuned.spark.BloomFilters;
+import dev.tuned.internal.join.BloomFilters;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.io.IOException;

@@ -2,9 +2,9 @@ package dev.tuned.session;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.spark.BloomFilters;
-import dev.tuned.spark.CacheExtension;
-import dev.tuned.spark.Configuration;
+import dev.tuned.internal.compat.Configuration;
+import dev.tuned.internal.join.BloomFilters;
+import dev.tuned.internal.reuse.copy.CacheExtension;
 import dev.tuned.testing.Logs;
 import dev.tuned.testing.Operators;
 import dev.tuned.testing.TestSpark;

@@ -3,7 +3,7 @@ package dev.tuned.testing;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
-import dev.tuned.spark.Configuration;
+import dev.tuned.internal.compat.Configuration;
 import java.lang.reflect.Constructor;
 import java.util.Arrays;
 import java.util.Comparator;

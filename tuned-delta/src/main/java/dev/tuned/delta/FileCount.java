@@ -9,9 +9,19 @@ import dev.tuned.size.DataSize;
  * @param size their bytes on storage
  */
 public record FileCount(long files, DataSize size) {
-  static final FileCount NONE = of(0, 0);
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public static final FileCount NONE = of(0, 0);
 
-  static FileCount of(long files, long bytes) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public static FileCount of(long files, long bytes) {
     return new FileCount(files, DataSize.ofBytes(bytes));
   }
 
@@ -20,7 +30,12 @@ public record FileCount(long files, DataSize size) {
     return size.bytes();
   }
 
-  FileCount plus(FileCount other) {
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public FileCount plus(FileCount other) {
     return of(files + other.files, bytes() + other.bytes());
   }
 

@@ -1,5 +1,8 @@
 package dev.tuned.delta;
 
+import dev.tuned.delta.internal.optimize.OptimizePlanner;
+import dev.tuned.delta.internal.optimize.OptimizeRequest;
+import dev.tuned.delta.internal.optimize.OptimizeRun;
 import dev.tuned.size.DataSize;
 import java.util.ArrayList;
 import java.util.List;
@@ -83,7 +86,8 @@ public final class OptimizeBuilder {
 
   /** Returns what {@link #execute()} would do now. It runs Spark jobs over the log alone. */
   public OptimizePlan plan() {
-    return table.withLatest(latest -> new Planner(latest, request()).plan(Set.of()).describe());
+    return table.withLatest(
+        latest -> new OptimizePlanner(latest, request()).plan(Set.of()).describe());
   }
 
   /**

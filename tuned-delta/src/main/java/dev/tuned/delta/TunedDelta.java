@@ -1,6 +1,10 @@
 package dev.tuned.delta;
 
 import dev.tuned.Tuned;
+import dev.tuned.delta.internal.log.DeltaInternals;
+import dev.tuned.delta.internal.log.DeltaSettings;
+import dev.tuned.delta.internal.log.DeltaSetup;
+import dev.tuned.delta.internal.log.Sql;
 import dev.tuned.session.SessionBuilder;
 import org.apache.spark.sql.SparkSession;
 
@@ -26,10 +30,10 @@ public final class TunedDelta {
         .require(DeltaSetup.EXTENSIONS_KEY, DeltaSetup.EXTENSION, "Adds Delta's SQL and rules.")
         .require(DeltaSetup.CATALOG_KEY, DeltaSetup.CATALOG, "Resolves Delta tables.")
         .templateOnOneMachine(
-            Settings.SNAPSHOT_PARTITIONS,
+            DeltaSettings.SNAPSHOT_PARTITIONS,
             Integer.toString(
                 Math.min(
-                    Settings.DELTAS_SNAPSHOT_PARTITIONS,
+                    DeltaSettings.DELTAS_SNAPSHOT_PARTITIONS,
                     Runtime.getRuntime().availableProcessors())),
             "One a core: Delta's 50 tasks for each new version of a table only queue up.");
   }

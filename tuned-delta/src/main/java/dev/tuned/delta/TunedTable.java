@@ -1,5 +1,8 @@
 package dev.tuned.delta;
 
+import dev.tuned.delta.internal.log.DeltaInternals;
+import dev.tuned.delta.internal.log.DeltaSetup;
+import dev.tuned.delta.internal.optimize.HealthCheck;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 

@@ -1,5 +1,6 @@
 package dev.tuned.delta;
 
+import dev.tuned.delta.internal.vacuum.Vacuum;
 import java.time.Duration;
 import java.util.Optional;
 

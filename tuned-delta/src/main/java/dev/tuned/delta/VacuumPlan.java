@@ -1,6 +1,7 @@
 package dev.tuned.delta;
 
 import dev.tuned.decision.Decision;
+import dev.tuned.delta.internal.vacuum.Vacuum;
 import java.time.Duration;
 import java.util.List;
 

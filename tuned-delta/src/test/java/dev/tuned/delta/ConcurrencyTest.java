@@ -6,6 +6,8 @@ import static dev.tuned.delta.ZOrderTest.days;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tuned.delta.internal.log.DeltaSettings;
+import dev.tuned.delta.internal.optimize.OptimizeRun;
 import java.util.ConcurrentModificationException;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -56,7 +58,7 @@ class ConcurrencyTest {
   void aRunThatDiesKeepsItsFinishedBatches() {
     TestTable table = TestTable.days();
     OptimizeBuilder inBatches =
-        table.tuned(Map.of(Settings.BATCH_SIZE, "1k")).optimize().zOrderBy("x", "y");
+        table.tuned(Map.of(DeltaSettings.BATCH_SIZE, "1k")).optimize().zOrderBy("x", "y");
     Runnable die =
         () -> {
           throw new IllegalStateException("killed");

@@ -1,10 +1,13 @@
 package dev.tuned.delta;
 
+import static com.tngtech.archunit.base.DescribedPredicate.not;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.tuned.delta.internal.log.DeltaInternals;
+import dev.tuned.delta.internal.log.LogFiles;
 import org.junit.jupiter.api.Test;
 
 class LayeringTest {
@@ -13,11 +16,12 @@ class LayeringTest {
           .importUrl(TunedDelta.class.getProtectionDomain().getCodeSource().getLocation());
 
   @Test
-  void usesOnlyThePublicApiOfCore() {
+  void usesOnlyThePublicApiOfCoreAndItsRuntime() {
     noClasses()
         .should()
-        .dependOnClassesThat()
-        .resideInAnyPackage("dev.tuned.spark..", "dev.tuned.shaded..", "com.google..")
+        .dependOnClassesThat(
+            resideInAnyPackage("dev.tuned.internal..", "dev.tuned.shaded..", "com.google..")
+                .and(not(resideInAnyPackage("dev.tuned.internal.runtime"))))
         .check(MAIN);
   }
 

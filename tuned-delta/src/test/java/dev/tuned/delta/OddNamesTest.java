@@ -3,6 +3,8 @@ package dev.tuned.delta;
 import static dev.tuned.delta.TestTable.SPARK;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.delta.internal.log.Sql;
+import dev.tuned.delta.internal.optimize.Batches;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;

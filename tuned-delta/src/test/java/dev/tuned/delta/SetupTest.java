@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import dev.tuned.delta.internal.log.DeltaSettings;
+import dev.tuned.delta.internal.log.DeltaSetup;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
@@ -37,8 +39,8 @@ class SetupTest {
     SparkConf local = TunedDelta.session().master("local[2]").applyTo(new SparkConf(false));
     SparkConf cluster = TunedDelta.session().master("yarn").applyTo(new SparkConf(false));
 
-    assertThat(local.contains(Settings.SNAPSHOT_PARTITIONS)).isTrue();
-    assertThat(cluster.contains(Settings.SNAPSHOT_PARTITIONS)).isFalse();
+    assertThat(local.contains(DeltaSettings.SNAPSHOT_PARTITIONS)).isTrue();
+    assertThat(cluster.contains(DeltaSettings.SNAPSHOT_PARTITIONS)).isFalse();
   }
 
   @Test

@@ -7,7 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.tuned.decision.Decisions;
+import dev.tuned.delta.internal.log.LateBinding;
+import dev.tuned.internal.runtime.Decisions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -9,7 +9,7 @@ import static org.apache.spark.sql.functions.min;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.decision.Decision;
-import dev.tuned.decision.Decisions;
+import dev.tuned.internal.runtime.Decisions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,8 +2,8 @@ package dev.tuned.samples.bench;
 
 import static com.google.common.base.Preconditions.checkState;
 
-import dev.tuned.decision.Decisions;
-import dev.tuned.decision.Obstacles;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.Obstacles;
 import dev.tuned.samples.bench.Suite.Answer;
 import dev.tuned.samples.bench.Suite.Arm;
 import java.util.ArrayList;

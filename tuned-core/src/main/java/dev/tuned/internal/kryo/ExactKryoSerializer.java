@@ -1,8 +1,8 @@
 package dev.tuned.internal.kryo;
 
-import dev.tuned.spark.Configuration;
-import dev.tuned.spark.Guard;
-import dev.tuned.spark.Switches;
+import dev.tuned.internal.compat.Configuration;
+import dev.tuned.internal.runtime.Guard;
+import dev.tuned.internal.runtime.Switches;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.ObjectInput;

@@ -12,11 +12,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tuned.Tuned;
-import dev.tuned.decision.Decisions;
 import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.StageSummary;
+import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.io.IOException;

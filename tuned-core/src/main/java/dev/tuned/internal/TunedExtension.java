@@ -1,0 +1,37 @@
+package dev.tuned.internal;
+
+import dev.tuned.internal.aggregate.DecimalSums;
+import dev.tuned.internal.join.SafeRuntimeFilters;
+import dev.tuned.internal.join.hash.HashJoins;
+import dev.tuned.internal.reuse.copy.CacheExtension;
+import dev.tuned.internal.runtime.TemplateSwitch;
+import dev.tuned.internal.write.FullFiles;
+import java.util.Collections;
+import java.util.Set;
+import java.util.WeakHashMap;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.SparkSessionExtensionsProvider;
+import scala.runtime.BoxedUnit;
+
+/**
+ * Adds Tuned's rules to a session. A service file names it, so that helpers work in any session,
+ * and so does the template, for a fat jar that lost that file. The rules change only the plans that
+ * ask for it, by a helper or by the template's settings.
+ */
+public final class TunedExtension implements SparkSessionExtensionsProvider {
+  private static final Set<SparkSessionExtensions> EXTENDED =
+      Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+
+  @Override
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    if (EXTENDED.add(extensions)) {
+      extensions.injectPlanNormalizationRule(TemplateSwitch::new);
+      new CacheExtension().apply(extensions);
+      extensions.injectPreCBORule(DecimalSums.Rule::new);
+      extensions.injectPlannerStrategy(SafeRuntimeFilters::new);
+      extensions.injectRuntimeOptimizerRule(HashJoins.Rule::new);
+      new FullFiles().apply(extensions);
+    }
+    return BoxedUnit.UNIT;
+  }
+}

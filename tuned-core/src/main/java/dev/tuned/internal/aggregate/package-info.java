@@ -1,0 +1,5 @@
+/** Quicker aggregates. */
+@NullMarked
+package dev.tuned.internal.aggregate;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,77 @@
+package dev.tuned.internal.comet;
+
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.NativePlans;
+import dev.tuned.internal.runtime.Guard;
+import java.util.List;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.SparkSessionExtensions;
+import org.apache.spark.sql.SparkSessionExtensionsProvider;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ReturnAnswer;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.SparkStrategy;
+import scala.collection.immutable.Seq;
+import scala.runtime.BoxedUnit;
+
+/**
+ * A session extension that keeps from Comet whatever it would answer differently from Spark.
+ *
+ * <p>It must see the physical plan before Comet does, in whichever order the two extensions are
+ * listed. So it is a planner strategy for the root of a query. Spark plans such a root for every
+ * query, every subquery and every adaptive re-plan, and only then runs the rules that Comet adds.
+ *
+ * <p>Unlike a rule that makes a query quicker, it does not step aside when it fails: it then leaves
+ * the whole query to Spark.
+ */
+public final class NativeGuards implements SparkSessionExtensionsProvider {
+  private static final TreeNodeTag<Boolean> BEING_GUARDED = new TreeNodeTag<>("tuned.nativeGuards");
+
+  @Override
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    extensions.injectPlannerStrategy(GuardedPlanning::new);
+    return BoxedUnit.UNIT;
+  }
+
+  private static final class GuardedPlanning extends SparkStrategy {
+    private final SparkSession spark;
+
+    GuardedPlanning(SparkSession spark) {
+      this.spark = spark;
+    }
+
+    /** Comet takes no part of a stream, which also has a planner of its own. */
+    @Override
+    public Seq<SparkPlan> apply(LogicalPlan plan) {
+      return Scala.seq(
+          plan instanceof ReturnAnswer root
+                  && root.getTagValue(BEING_GUARDED).isEmpty()
+                  && !root.isStreaming()
+                  && NativePlans.isOn(spark)
+              ? List.of(guarded(planned(root)))
+              : List.of());
+    }
+
+    private SparkPlan planned(ReturnAnswer root) {
+      ReturnAnswer marked = new ReturnAnswer(root.child());
+      marked.setTagValue(BEING_GUARDED, true);
+      return spark.sessionState().planner().plan(marked).next();
+    }
+  }
+
+  private static SparkPlan guarded(SparkPlan plan) {
+    return Guard.attempt("guarding the native engine", () -> NativeOperators.guard(plan))
+        .orElseGet(() -> Plans.rewrite(plan, NativeGuards::leftToSpark));
+  }
+
+  /** Comet takes an operator only if it has taken all its inputs. */
+  private static SparkPlan leftToSpark(SparkPlan operator) {
+    return operator instanceof FileSourceScanExec scan
+        ? new FilterExec(LeftToSpark.TRUE, NativeScans.inSpark(scan))
+        : operator;
+  }
+}

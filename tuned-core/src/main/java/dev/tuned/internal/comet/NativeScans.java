@@ -1,0 +1,139 @@
+package dev.tuned.internal.comet;
+
+import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.runtime.Guard;
+import dev.tuned.internal.stats.sample.Footers;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.PartitionDirectory;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils;
+import scala.collection.immutable.Map;
+
+/** Leaves a Parquet scan to Spark unless its files are known to read the same in Comet. */
+final class NativeScans {
+  private NativeScans() {}
+
+  /** Spark's own reader. Comet takes only the class itself, and none of its subclasses. */
+  private static final class SparksParquet extends ParquetFileFormat {
+    private static final long serialVersionUID = 1;
+  }
+
+  /**
+   * Returns the scan, or the same one in a form that Comet does not take.
+   *
+   * @param isLimited whether a limit above may stop the scan early
+   * @param isExact tells the filters by which Comet may skip files and row groups
+   */
+  static SparkPlan guard(
+      FileSourceScanExec scan, boolean isLimited, Predicate<Expression> isExact) {
+    if (!isParquet(scan)) {
+      // Comet would read a whole batch, and meet a malformed row that lies past the limit.
+      return isLimited && failsFast(scan) ? new FilterExec(LeftToSpark.TRUE, scan) : scan;
+    }
+    if (!Guard.attempt("checking Parquet files", () -> suitsComet(scan, isLimited)).orElse(false)) {
+      return inSpark(scan);
+    }
+    List<Expression> filters = Members.list(scan, "dataFilters", Expression.class);
+    if (filters.stream().allMatch(isExact)) {
+      return scan;
+    }
+    List<Expression> harmless =
+        filters.stream().flatMap(it -> isExact.test(it) ? Stream.of(it) : alwaysTrue(it)).toList();
+    return copy(scan, "dataFilters", Scala.seq(harmless));
+  }
+
+  /**
+   * The filter above the scan does the work. These keep telling a report which columns it reads.
+   */
+  private static Stream<Expression> alwaysTrue(Expression filter) {
+    return Members.list(filter.references(), "toSeq", Expression.class).stream()
+        .map(column -> new Or(new IsNull(column), new IsNotNull(column)));
+  }
+
+  private static boolean failsFast(FileSourceScanExec scan) {
+    return Scala.map(scan.relation().options(), String.class, Object.class).entrySet().stream()
+        .anyMatch(
+            option ->
+                option.getKey().equalsIgnoreCase("mode")
+                    && option.getValue().toString().equalsIgnoreCase("FAILFAST"));
+  }
+
+  private static SparkPlan copy(FileSourceScanExec scan, String field, Object value) {
+    SparkPlan copy = Members.copyWith(scan, field, value);
+    copy.copyTagsFrom(scan);
+    return copy;
+  }
+
+  private static boolean isParquet(FileSourceScanExec scan) {
+    return scan.relation().fileFormat().getClass().equals(ParquetFileFormat.class);
+  }
+
+  private static boolean suitsComet(FileSourceScanExec scan, boolean isLimited) {
+    HadoopFsRelation table = scan.relation();
+    ParquetCheck check = ParquetCheck.of(table, scan.requiredSchema());
+    if (check.columns().isEmpty()) {
+      return true;
+    }
+    if (scan.conf().parquetFieldIdReadEnabled()
+        && ParquetUtils.hasFieldIds(scan.requiredSchema())) {
+      // The check finds columns by name.
+      return false;
+    }
+    List<Expression> filters = Members.list(scan, "partitionFilters", Expression.class);
+    List<Expression> known =
+        filters.stream()
+            .filter(filter -> !Expressions.any(filter, PlanExpression.class::isInstance))
+            .toList();
+    Object folders =
+        Members.call(table.location(), "listFiles", Scala.seq(known), Scala.seq(List.of()));
+    List<Footers.Version> files =
+        Scala.list(folders, PartitionDirectory.class).stream()
+            .flatMap(folder -> Members.list(folder, "files", FileStatusWithMetadata.class).stream())
+            .map(
+                file ->
+                    new Footers.Version(
+                        file.getPath().toUri().toString(),
+                        file.getLen(),
+                        file.getModificationTime()))
+            .toList();
+    // Reading all the text of a table would cost far more than a scan that reads little of it.
+    boolean mayReadLittle = isLimited || (known.size() < filters.size() && check.readsText());
+    return CheckedFiles.allPass(table, files, check, mayReadLittle);
+  }
+
+  @SuppressWarnings("unchecked")
+  static SparkPlan inSpark(FileSourceScanExec scan) {
+    if (!isParquet(scan)) {
+      return scan;
+    }
+    HadoopFsRelation table = scan.relation();
+    // Parquet's format equals its subclasses, and Spark discards a copy that equals the original.
+    var options =
+        (Map<String, String>) Members.call(table.options(), "updated", "tuned.leftToSpark", "true");
+    return copy(
+        scan,
+        "relation",
+        new HadoopFsRelation(
+            table.location(),
+            table.partitionSchema(),
+            table.dataSchema(),
+            table.bucketSpec(),
+            new SparksParquet(),
+            options,
+            table.sparkSession()));
+  }
+}

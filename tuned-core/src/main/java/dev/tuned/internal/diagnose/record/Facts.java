@@ -1,0 +1,97 @@
+package dev.tuned.internal.diagnose.record;
+
+import dev.tuned.diagnose.ExecutorSummary;
+import dev.tuned.diagnose.Totals;
+import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.JobObserver.Written;
+import dev.tuned.internal.events.Operator;
+import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.events.QueryOutline;
+import dev.tuned.internal.events.QuerySettings;
+import dev.tuned.internal.events.ScanSource;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+
+/**
+ * Everything that the rules judge.
+ *
+ * @param ran false for a plan that has only been checked, and so has no stages
+ * @param driverHeap the driver's live heap after successive collections
+ */
+public record Facts(
+    boolean ran,
+    ClusterState cluster,
+    Totals totals,
+    List<RecordedAction> actions,
+    List<RecordedCache> caches,
+    List<ExecutorSummary> executors,
+    List<Long> driverHeap) {
+
+  /** A stage in its action. */
+  public record Run(RecordedAction action, Stage stage) {
+    public List<Operator> operators() {
+      return action.operatorsOf(stage);
+    }
+  }
+
+  /** An operator in its action. */
+  public record Step(RecordedAction action, Operator operator) {
+    public List<Stage> stages() {
+      return action.stagesOf(operator);
+    }
+
+    public long millis() {
+      return RecordedAction.millis(stages());
+    }
+
+    /** Returns what a step from {@link Facts#scans} reads. */
+    public ScanSource source() {
+      return Objects.requireNonNull(operator.source());
+    }
+  }
+
+  public static Facts planned(Dataset<?> dataset) {
+    SparkSession spark = dataset.sparkSession();
+    RecordedAction action =
+        new RecordedAction(
+            CodeLines.ofCaller(),
+            QuerySettings.from(spark.conf()::get),
+            false,
+            false,
+            QueryOutline.planned(dataset),
+            List.of(),
+            Written.NOTHING);
+    ClusterState cluster = ClusterState.of(spark.sparkContext());
+    return new Facts(false, cluster, Totals.NONE, List.of(action), List.of(), List.of(), List.of());
+  }
+
+  /** Returns the actions that the user can do something about. */
+  public Stream<RecordedAction> usersActions() {
+    return actions.stream().filter(action -> !action.internal());
+  }
+
+  public Stream<Run> runs() {
+    return usersActions()
+        .flatMap(action -> action.stages().stream().map(stage -> new Run(action, stage)));
+  }
+
+  /** Returns the operators of these kinds that ran, or in a checked plan, that would. */
+  public Stream<Step> steps(Kind... kinds) {
+    return usersActions().flatMap(action -> steps(action, kinds));
+  }
+
+  public Stream<Step> steps(RecordedAction action, Kind... kinds) {
+    return action.outline().operators().stream()
+        .filter(operator -> operator.is(kinds) && (!ran || !operator.stages().isEmpty()))
+        .map(operator -> new Step(action, operator));
+  }
+
+  /** Returns the reads of files and databases. */
+  public Stream<Step> scans() {
+    return steps(Kind.SCAN).filter(step -> step.operator().source() != null);
+  }
+}

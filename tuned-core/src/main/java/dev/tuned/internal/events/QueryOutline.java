@@ -1,0 +1,114 @@
+package dev.tuned.internal.events;
+
+import dev.tuned.internal.compat.Plans;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.Inner$;
+import org.apache.spark.sql.catalyst.plans.logical.Command;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.QueryExecution;
+
+/**
+ * A query in plain Java, which keeps none of Spark's plans alive.
+ *
+ * @param operators every operator, each after those that feed it
+ * @param parts the Datasets that it was built from which are more than a plain read, largest last
+ */
+public record QueryOutline(List<Operator> operators, List<Part> parts) {
+  /** The outline of work that has no plan, such as an RDD job. */
+  public static final QueryOutline NONE = new QueryOutline(List.of(), List.of());
+
+  private static final int MOST_PARTS = 100;
+  private static final Pattern COSTLY_OPERATOR =
+      Pattern.compile(
+          "Join|Aggregate|Window|Sort|Generate|Distinct|Deduplicate|Intersect|Except|CoGroup"
+              + "|Map(Elements|Partitions|Groups)|TypedFilter");
+  private static final Pattern COSTLY_EXPRESSION =
+      Pattern.compile("UDF|Json|Csv|Xml|XPath|RegExp|RLike|^Sha\\d|Md5|^Aes");
+
+  /**
+   * A Dataset within a query, as the user wrote it: before Spark pruned it for this consumer.
+   *
+   * @param identity equal wherever the same Dataset is used
+   * @param work its costly steps, such as {@code Join}
+   * @param sources the {@link ScanSource#identity} of what it reads
+   */
+  public record Part(int identity, List<String> work, Set<Integer> sources) {}
+
+  /** Plans a copy of the Dataset, as {@code explain} would. */
+  public static QueryOutline planned(Dataset<?> dataset) {
+    QueryExecution copy = Plans.freshQuery(dataset);
+    return new QueryOutline(operators(copy, metric -> Set.of(), false), List.of());
+  }
+
+  static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {
+    List<Part> parts = new ArrayList<>();
+    collectParts(query.withCachedData(), false, parts);
+    return new QueryOutline(operators(query, stagesOfMetric, true), List.copyOf(parts));
+  }
+
+  private static List<Operator> operators(
+      QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric, boolean ran) {
+    return PhysicalPlanReader.read(query, stagesOfMetric, ran).stream()
+        .flatMap(Operator::upstream)
+        .toList();
+  }
+
+  /** Below a filter or a join, a join with no condition of its own may yet be given one. */
+  private static Part collectParts(LogicalPlan plan, boolean belowCondition, List<Part> parts) {
+    List<LogicalPlan> children = Plans.children(plan);
+    List<String> work = new ArrayList<>();
+    Set<Integer> sources = new HashSet<>();
+    if (children.isEmpty()) {
+      sources.add(ScanSources.identity(plan));
+    }
+    for (LogicalPlan child : children) {
+      Part below =
+          collectParts(
+              child, belowCondition || plan instanceof Filter || plan instanceof Join, parts);
+      work.addAll(below.work());
+      sources.addAll(below.sources());
+    }
+    List<String> own =
+        plan instanceof Command || (belowCondition && awaitsCondition(plan))
+            ? List.of()
+            : costlyWork(plan);
+    work.addAll(own);
+    boolean kept = !own.isEmpty() && parts.size() < MOST_PARTS;
+    Part part =
+        new Part(
+            kept ? plan.semanticHash() : 0, work.stream().distinct().toList(), Set.copyOf(sources));
+    if (kept) {
+      parts.add(part);
+    }
+    return part;
+  }
+
+  /** SQL's {@code FROM a, b} is no work in itself: the filter above it says which join it is. */
+  private static boolean awaitsCondition(LogicalPlan plan) {
+    return plan instanceof Join join
+        && join.joinType().equals(Inner$.MODULE$)
+        && join.condition().isEmpty();
+  }
+
+  private static List<String> costlyWork(LogicalPlan plan) {
+    if (plan instanceof Filter filter && awaitsCondition(filter.child())) {
+      return List.of(filter.child().nodeName());
+    }
+    if (COSTLY_OPERATOR.matcher(plan.nodeName()).matches()) {
+      return List.of(plan.nodeName());
+    }
+    return ExpressionNames.all(Plans.expressions(plan), Expression.class)
+        .map(Expression::nodeName)
+        .filter(COSTLY_EXPRESSION.asPredicate())
+        .toList();
+  }
+}

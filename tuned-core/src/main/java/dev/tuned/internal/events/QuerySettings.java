@@ -1,0 +1,25 @@
+package dev.tuned.internal.events;
+
+import java.util.function.BinaryOperator;
+import org.apache.spark.network.util.JavaUtils;
+
+/** The settings of adaptive query execution (AQE) under which a query runs. */
+public record QuerySettings(boolean adaptive, boolean skewJoin, long skewThresholdBytes) {
+  /** The switch of AQE. */
+  public static final String ADAPTIVE = "spark.sql.adaptive.enabled";
+
+  /** The switch of AQE's splitting of skewed joins. */
+  public static final String SKEW_JOIN = "spark.sql.adaptive.skewJoin.enabled";
+
+  /** The size under which AQE splits no partition. */
+  public static final String SKEW_THRESHOLD =
+      "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes";
+
+  /** Reads the settings through a look-up that takes a key and its default. */
+  public static QuerySettings from(BinaryOperator<String> settings) {
+    return new QuerySettings(
+        Boolean.parseBoolean(settings.apply(ADAPTIVE, "true").strip()),
+        Boolean.parseBoolean(settings.apply(SKEW_JOIN, "true").strip()),
+        JavaUtils.byteStringAsBytes(settings.apply(SKEW_THRESHOLD, "256MB")));
+  }
+}

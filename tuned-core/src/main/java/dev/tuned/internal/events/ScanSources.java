@@ -1,0 +1,170 @@
+package dev.tuned.internal.events;
+
+import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.sql.catalyst.TableIdentifier;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.DataSourceScanExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.InMemoryFileIndex;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.PartitionDirectory;
+import org.apache.spark.sql.execution.datasources.jdbc.JDBCRelation;
+import org.apache.spark.sql.sources.DataSourceRegister;
+import org.jspecify.annotations.Nullable;
+
+/** Describes scans from what the driver already holds. It never asks a file system or catalog. */
+final class ScanSources {
+  private static final String DELTA_STATE = "Delta Table State";
+
+  private static final Pattern NAME = Pattern.compile("(?:[\\p{L}_][\\p{L}\\p{N}_ .-]*)?");
+
+  private ScanSources() {}
+
+  /** Describes a leaf, if it reads files or a database. */
+  static @Nullable ScanSource of(SparkPlan leaf, Map<String, Long> metrics, boolean ran) {
+    if (leaf.nodeName().contains(DELTA_STATE)) {
+      return withoutFiles(DELTA_STATE, ScanSource.DELTA_LOG, -1);
+    }
+    if (!(leaf instanceof DataSourceScanExec scan)) {
+      return null;
+    }
+    if (scan.relation() instanceof JDBCRelation database) {
+      return withoutFiles("a JDBC table", ScanSource.JDBC, database.parts().length);
+    }
+    return scan.relation() instanceof HadoopFsRelation files
+        ? ofFiles(scan, files, metrics, ran)
+        : null;
+  }
+
+  /** Returns the {@link ScanSource#identity} of a logical leaf: zero for all but files. */
+  static int identity(LogicalPlan leaf) {
+    return leaf instanceof LogicalRelation table
+            && table.relation() instanceof HadoopFsRelation files
+        ? identity(files, Scala.optional(table.catalogTable()).map(known -> known.identifier()))
+        : 0;
+  }
+
+  private static int identity(HadoopFsRelation relation, Optional<TableIdentifier> table) {
+    return table.map(TableIdentifier::hashCode).orElseGet(() -> roots(relation).hashCode());
+  }
+
+  private static ScanSource withoutFiles(String name, String format, long pieces) {
+    return new ScanSource(0, name, format, pieces, -1, true, false, List.of(), List.of());
+  }
+
+  private static ScanSource ofFiles(
+      DataSourceScanExec scan, HadoopFsRelation relation, Map<String, Long> metrics, boolean ran) {
+    String format = format(relation);
+    Optional<TableIdentifier> table = Scala.optional(scan.tableIdentifier());
+    List<Expression> pruning = filters(scan, "partitionFilters");
+    Optional<List<FileStatusWithMetadata>> files =
+        !ran || ScanSource.isRowFormat(format) ? listed(relation, pruning) : Optional.empty();
+    return new ScanSource(
+        identity(relation, table),
+        table.map(TableIdentifier::table).orElseGet(() -> folderName(relation)),
+        format,
+        files
+            .map(all -> (long) all.size())
+            .orElse(ran ? metrics.getOrDefault("numFiles", -1L) : -1),
+        files.map(ScanSources::bytes).orElse(ran ? metrics.getOrDefault("filesSize", -1L) : -1),
+        files.map(all -> isSplittable(relation, all)).orElse(true),
+        mergesSchemas(relation, format),
+        ExpressionNames.filteredColumns(pruning).isEmpty()
+            ? Arrays.asList(relation.partitionSchema().fieldNames())
+            : List.of(),
+        ExpressionNames.filteredColumns(filters(scan, "dataFilters")));
+  }
+
+  private static List<Expression> filters(DataSourceScanExec scan, String name) {
+    return Members.has(scan, name) ? Members.list(scan, name, Expression.class) : List.of();
+  }
+
+  private static String format(HadoopFsRelation relation) {
+    if (relation.location().getClass().getSimpleName().equals("DeltaLogFileIndex")) {
+      return ScanSource.DELTA_LOG;
+    }
+    if (relation.fileFormat().getClass().getSimpleName().startsWith("Delta")) {
+      return ScanSource.DELTA;
+    }
+    return relation.fileFormat() instanceof DataSourceRegister named
+        ? named.shortName().toLowerCase(Locale.ROOT)
+        : "files";
+  }
+
+  private static List<Path> roots(HadoopFsRelation relation) {
+    return Members.list(relation.location(), "rootPaths", Path.class);
+  }
+
+  /** Skips folders such as {@code day=3}, {@code 2024-01-05} or an address, which are values. */
+  private static String folderName(HadoopFsRelation relation) {
+    List<Path> roots = roots(relation);
+    Path path = roots.isEmpty() ? null : roots.get(0);
+    if (path != null && roots.size() > 1) {
+      path = path.getParent();
+    }
+    while (path != null
+        && (path.toUri().getPath().contains("=") || !NAME.matcher(path.getName()).matches())) {
+      path = path.getParent();
+    }
+    return path == null || path.getName().isEmpty() ? "files" : path.getName();
+  }
+
+  private static Optional<List<FileStatusWithMetadata>> listed(
+      HadoopFsRelation relation, List<Expression> pruning) {
+    boolean prunedBySubquery =
+        pruning.stream()
+            .flatMap(filter -> Plans.nodes(filter).stream())
+            .anyMatch(PlanExpression.class::isInstance);
+    if (prunedBySubquery || !(relation.location() instanceof InMemoryFileIndex index)) {
+      return Optional.empty();
+    }
+    Object folders = Members.call(index, "listFiles", Scala.seq(pruning), Scala.seq(List.of()));
+    return Optional.of(
+        Scala.list(folders, PartitionDirectory.class).stream()
+            .flatMap(folder -> Members.list(folder, "files", FileStatusWithMetadata.class).stream())
+            .toList());
+  }
+
+  private static long bytes(List<FileStatusWithMetadata> files) {
+    return files.stream().mapToLong(FileStatusWithMetadata::getLen).sum();
+  }
+
+  private static boolean isSplittable(
+      HadoopFsRelation relation, List<FileStatusWithMetadata> files) {
+    return files.stream()
+        .max(Comparator.comparingLong(FileStatusWithMetadata::getLen))
+        .map(
+            largest ->
+                relation
+                    .fileFormat()
+                    .isSplitable(relation.sparkSession(), relation.options(), largest.getPath()))
+        .orElse(true);
+  }
+
+  private static boolean mergesSchemas(HadoopFsRelation relation, String format) {
+    if (!format.equals("parquet") && !format.equals("orc")) {
+      return false;
+    }
+    String setting = "spark.sql." + format + ".mergeSchema";
+    return Boolean.parseBoolean(
+        Scala.map(relation.options(), String.class, String.class).entrySet().stream()
+            .filter(option -> option.getKey().equalsIgnoreCase("mergeSchema"))
+            .map(Map.Entry::getValue)
+            .findFirst()
+            .orElseGet(() -> relation.sparkSession().conf().get(setting, "false")));
+  }
+}

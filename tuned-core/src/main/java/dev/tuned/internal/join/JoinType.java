@@ -1,0 +1,47 @@
+package dev.tuned.internal.join;
+
+import java.util.stream.Stream;
+
+/** A join type. Each name is one of Spark's spellings of it. */
+public enum JoinType {
+  INNER,
+  LEFT_OUTER,
+  RIGHT_OUTER,
+  FULL_OUTER,
+  LEFT_SEMI,
+  LEFT_ANTI;
+
+  public static JoinType ofSql(String sql) {
+    return sql.equals("CROSS") ? INNER : valueOf(sql.replace(' ', '_'));
+  }
+
+  /** Returns whether the result is a subset of the left rows. */
+  boolean onlyFilters() {
+    return this == LEFT_SEMI || this == LEFT_ANTI;
+  }
+
+  boolean keepsUnmatched(Side side) {
+    return this == FULL_OUTER
+        || (side == Side.LEFT ? this == LEFT_OUTER || this == LEFT_ANTI : this == RIGHT_OUTER);
+  }
+
+  /**
+   * Returns whether several tasks can each hold a row of this side, with no effect on the result.
+   */
+  boolean canCopy(Side side) {
+    return !keepsUnmatched(side) && !(onlyFilters() && side == Side.LEFT);
+  }
+
+  /** Returns the sides that can be broadcast. */
+  Stream<Side> copyableSides() {
+    return Stream.of(Side.values()).filter(this::canCopy);
+  }
+
+  /** For an outer join, returns the type that drops the unmatched rows of this side. */
+  JoinType droppingUnmatched(Side side) {
+    if (this == FULL_OUTER) {
+      return side == Side.LEFT ? RIGHT_OUTER : LEFT_OUTER;
+    }
+    return keepsUnmatched(side) ? INNER : this;
+  }
+}

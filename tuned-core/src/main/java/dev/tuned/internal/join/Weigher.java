@@ -1,0 +1,61 @@
+package dev.tuned.internal.join;
+
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.join.hash.HashJoins;
+import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.runtime.Jobs;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
+import org.apache.spark.sql.types.StructType;
+
+/**
+ * Weighs rows exactly before they are broadcast, so that no estimate can cost the driver's heap.
+ */
+public final class Weigher {
+  private Weigher() {}
+
+  /**
+   * Returns whether a hash table of the rows takes at most so many bytes. It runs one job, which
+   * reads only the columns that vary in width; each task stops once it alone is over the limit.
+   */
+  public static boolean fitsInHashTable(Dataset<?> rows, long limit) {
+    Column[] varying =
+        Plans.output(Plans.analyzed(rows)).stream()
+            .filter(column -> !Shapes.isFixed(column.dataType()))
+            .map(Plans::column)
+            .toArray(Column[]::new);
+    Dataset<?> weighed = rows.select(varying);
+    StructType schema = weighed.schema();
+    double rest =
+        Shapes.leastRowBytes(rows.schema())
+            - Shapes.leastRowBytes(schema)
+            + HashJoins.BYTES_PER_ENTRY;
+    return Jobs.measure(
+            rows.sparkSession(),
+            "weighing a broadcast",
+            () ->
+                weighed
+                    .queryExecution()
+                    .toRdd()
+                    .toJavaRDD()
+                    .mapPartitions(task -> List.of(weigh(task, schema, rest, limit)).iterator())
+                    .fold(0.0, Double::sum))
+        .filter(bytes -> bytes <= limit)
+        .isPresent();
+  }
+
+  private static double weigh(
+      Iterator<InternalRow> rows, StructType schema, double rest, long limit) {
+    UnsafeProjection toUnsafe = UnsafeProjection$.MODULE$.create(schema);
+    double bytes = 0;
+    while (bytes <= limit && rows.hasNext()) {
+      bytes += rest + toUnsafe.apply(rows.next()).getSizeInBytes();
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,36 @@
+package dev.tuned.internal.plan;
+
+import dev.tuned.internal.compat.Plans;
+import java.util.Set;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.csv.CSVFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+
+/** Knows whether the native engine is on, and guesses which plans it runs. */
+public final class NativePlans {
+  /** Delta's format is a subclass of Parquet's, and stays with Spark. */
+  private static final Set<Class<?>> FORMATS = Set.of(ParquetFileFormat.class, CSVFileFormat.class);
+
+  private NativePlans() {}
+
+  /**
+   * Returns whether Comet is on and reads every source: whatever follows Spark's stays in Spark. A
+   * wrong guess costs only time.
+   */
+  public static boolean includes(SparkSession spark, LogicalPlan plan) {
+    return isOn(spark) && Plans.leaves(plan).stream().allMatch(NativePlans::isRead);
+  }
+
+  public static boolean isOn(SparkSession spark) {
+    // The plugin adds its extension to the context, where a session's own list can hide it.
+    return spark.sparkContext().getConf().get("spark.sql.extensions", "").contains("Comet")
+        && !spark.conf().get("spark.comet.enabled", "true").equalsIgnoreCase("false");
+  }
+
+  private static boolean isRead(LogicalPlan leaf) {
+    return Plans.filesOf(leaf)
+        .filter(it -> FORMATS.contains(it.fileFormat().getClass()))
+        .isPresent();
+  }
+}

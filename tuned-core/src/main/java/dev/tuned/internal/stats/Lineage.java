@@ -1,0 +1,184 @@
+package dev.tuned.internal.stats;
+
+import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.runtime.Jobs;
+import dev.tuned.internal.stats.Scan.Likeness;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Generate;
+import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
+
+/**
+ * Traces a Dataset back to its sources. Each becomes a {@link Scan}: the source with those filters,
+ * columns and look-ups in small tables that need no shuffle and none of the user's code.
+ */
+public final class Lineage {
+  private final SparkSession spark;
+
+  private Lineage(SparkSession spark) {
+    this.spark = spark;
+  }
+
+  /** Returns one scan for each source, or none if the plan cannot be optimized. */
+  public static List<Scan> of(Dataset<?> dataset) {
+    SparkSession spark = dataset.sparkSession();
+    return Jobs.measure(spark, "tracing", () -> new Lineage(spark).scans(Plans.optimized(dataset)))
+        .orElse(List.of());
+  }
+
+  private List<Scan> scans(LogicalPlan plan) {
+    List<LogicalPlan> children = Plans.children(plan);
+    if (children.isEmpty()) {
+      return List.of(new Scan(spark, plan));
+    }
+    Optional<LookupJoin> lookup = LookupJoin.of(spark, plan);
+    List<Scan> scans = new ArrayList<>();
+
+    List<List<Scan>> below = children.stream().map(this::scans).toList();
+    if (lookup.isPresent()) {
+      LookupJoin join = lookup.get();
+      List<Scan> streamed = below.get(join.tableOnTheRight() ? 0 : 1);
+      if (streamed.stream().allMatch(scan -> scan.hasAllOf(join.streamed()) && !scan.isLimited())) {
+        return streamed.stream().map(scan -> scan.with(join.over(scan.plan()))).toList();
+      }
+    }
+    for (int index = 0; index < children.size(); index++) {
+      for (Scan scan : below.get(index)) {
+        scans.add(through(plan, children.get(index), shuffles(plan) ? scan.shuffled() : scan));
+      }
+    }
+    return scans;
+  }
+
+  private boolean shuffles(LogicalPlan operator) {
+    if (operator instanceof Join join) {
+      return Stream.of(join.hint().leftHint(), join.hint().rightHint())
+              .noneMatch(
+                  hint -> hint.isDefined() && hint.get().strategy().contains(BROADCAST$.MODULE$))
+          && !Shapes.isBroadcastBySpark(spark, join.left())
+          && !Shapes.isBroadcastBySpark(spark, join.right());
+    }
+    return (operator instanceof Sort sort && sort.global())
+        || operator instanceof RepartitionOperation
+        || operator instanceof RebalancePartitions
+        || operator instanceof Aggregate
+        || operator instanceof Window
+        || operator instanceof GlobalLimit;
+  }
+
+  private static Scan through(LogicalPlan operator, LogicalPlan child, Scan scan) {
+    if (operator instanceof Project) {
+      return select(scan, Plans.expressions(operator));
+    }
+    if (operator instanceof Filter filter) {
+      Scan filtered = scan;
+      for (Expression condition : Expressions.conjuncts(filter.condition())) {
+        if (!(condition instanceof DynamicPruning)) {
+          filtered = rowByRow(filtered, new Filter(condition, filtered.plan()));
+        }
+      }
+      return filtered;
+    }
+    if (operator instanceof Generate generate && scan.hasAllOf(child)) {
+      return rowByRow(scan, generate.mapChildren(old -> scan.plan()));
+    }
+    if (operator instanceof org.apache.spark.sql.catalyst.plans.logical.Sample) {
+      return rowByRow(scan, operator.mapChildren(old -> scan.plan()));
+    }
+    if (operator instanceof Union) {
+      return select(scan, renamed(Plans.output(child), Plans.output(operator)));
+    }
+    if (operator instanceof Aggregate) {
+      List<Expression> columns = Members.list(operator, "aggregateExpressions", Expression.class);
+      return select(scan, columns.stream().map(Lineage::withoutAggregates).toList())
+          .atMost(Likeness.SAME_VALUES);
+    }
+    Scan passed = select(scan, Plans.output(operator));
+    if (operator instanceof GlobalLimit limit && limit.limitExpr() instanceof Literal rows) {
+      return passed.limitedTo(((Number) rows.value()).longValue());
+    }
+    return passed.atMost(keepsEveryRow(operator) ? Likeness.SAME_ROWS : Likeness.SIMILAR_ROWS);
+  }
+
+  private static boolean keepsEveryRow(LogicalPlan operator) {
+    return operator instanceof Sort
+        || operator instanceof Window
+        || operator instanceof RepartitionOperation
+        || operator instanceof RebalancePartitions
+        || operator instanceof LocalLimit;
+  }
+
+  /** Adds an operator that changes the number of rows, if the scan can evaluate it. */
+  private static Scan rowByRow(Scan scan, LogicalPlan operator) {
+    List<Expression> reads =
+        operator instanceof Generate generate
+            ? List.of((Expression) generate.generator())
+            : Plans.expressions(operator);
+    Set<ExprId> available = Expressions.outputs(scan.plan());
+    return !scan.isLimited() && reads.stream().allMatch(it -> canEvaluate(it, available))
+        ? scan.with(operator)
+        : scan.atMost(Likeness.SIMILAR_ROWS);
+  }
+
+  private static Scan select(Scan scan, List<? extends Expression> columns) {
+    Set<ExprId> available = Expressions.outputs(scan.plan());
+    List<? extends Expression> kept =
+        columns.stream().filter(column -> canEvaluate(column, available)).toList();
+    return kept.equals(Plans.output(scan.plan()))
+        ? scan
+        : scan.with(Members.create(Project.class, Scala.seq(kept), scan.plan()));
+  }
+
+  private static boolean canEvaluate(Expression expression, Set<ExprId> available) {
+    return available.containsAll(Expressions.inputs(expression))
+        && !Expressions.isOpaque(expression)
+        && !Expressions.any(expression, AggregateExpression.class::isInstance);
+  }
+
+  /** An aggregate such as max or first holds values like those of its input. */
+  private static Expression withoutAggregates(Expression column) {
+    return Plans.rewrite(
+        column,
+        node ->
+            node instanceof AggregateExpression aggregate
+                ? Plans.children((Expression) aggregate.aggregateFunction()).stream()
+                    .filter(input -> !input.foldable() && input.dataType().equals(node.dataType()))
+                    .findFirst()
+                    .orElse(node)
+                : node);
+  }
+
+  private static List<Expression> renamed(List<Attribute> from, List<Attribute> to) {
+    return IntStream.range(0, from.size())
+        .mapToObj(at -> Plans.aliasedAs(from.get(at), to.get(at)))
+        .toList();
+  }
+}

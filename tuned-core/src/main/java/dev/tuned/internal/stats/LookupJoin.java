@@ -1,0 +1,72 @@
+package dev.tuned.internal.stats;
+
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.plan.EquiJoin;
+import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.Shapes;
+import java.util.Optional;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.FullOuter$;
+import org.apache.spark.sql.catalyst.plans.InnerLike;
+import org.apache.spark.sql.catalyst.plans.RightOuter$;
+import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import scala.Option;
+
+/** A join with a table so small and so cheap to read that a sample of the other side can try it. */
+record LookupJoin(Join join, boolean tableOnTheRight) {
+  /** Every sample broadcasts the table anew. */
+  private static final long MOST_STORED_BYTES = 2 << 20;
+
+  static Optional<LookupJoin> of(SparkSession spark, LogicalPlan plan) {
+    if (!(plan instanceof Join join)
+        || join.joinType().equals(FullOuter$.MODULE$)
+        || !EquiJoin.hasKey(join)
+        || Expressions.isOpaque(join.condition().get())) {
+      return Optional.empty();
+    }
+    boolean rightOuter = join.joinType().equals(RightOuter$.MODULE$);
+    if (!rightOuter && isSmallTable(spark, join.right())) {
+      return Optional.of(new LookupJoin(join, true));
+    }
+    return (rightOuter || join.joinType() instanceof InnerLike) && isSmallTable(spark, join.left())
+        ? Optional.of(new LookupJoin(join, false))
+        : Optional.empty();
+  }
+
+  private static boolean isSmallTable(SparkSession spark, LogicalPlan side) {
+    LogicalPlan source = Shapes.belowRowByRow(side);
+    return Plans.children(source).isEmpty()
+        && Shapes.isBroadcastBySpark(spark, side)
+        && side.stats().sizeInBytes().doubleValue() <= MOST_STORED_BYTES
+        && Plans.nodes(side).stream()
+            .flatMap(node -> Plans.expressions(node).stream())
+            .noneMatch(Expressions::isOpaque)
+        && new Scan(spark, source).storage().isPresent();
+  }
+
+  LogicalPlan streamed() {
+    return tableOnTheRight ? join.left() : join.right();
+  }
+
+  /** Returns the same join, with other rows in place of the large side. */
+  Join over(LogicalPlan rows) {
+    Option<HintInfo> broadcast = Option.apply(new HintInfo(Option.apply(BROADCAST$.MODULE$)));
+    return tableOnTheRight
+        ? new Join(
+            rows,
+            join.right(),
+            join.joinType(),
+            join.condition(),
+            new JoinHint(Option.empty(), broadcast))
+        : new Join(
+            join.left(),
+            rows,
+            join.joinType(),
+            join.condition(),
+            new JoinHint(broadcast, Option.empty()));
+  }
+}

@@ -1,0 +1,245 @@
+package dev.tuned.internal.stats.sample;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import com.google.common.base.Suppliers;
+import com.google.common.collect.Range;
+import com.google.common.hash.Hasher;
+import com.google.common.hash.Hashing;
+import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.stats.sample.Footers.Group;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.execution.FileSourceScanExec;
+import org.apache.spark.sql.execution.datasources.FilePartition;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.PartitionedFile;
+import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
+import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+
+/** The files that a scan reads, after partition pruning. */
+public final class FileSource implements SampledSource {
+  private static final int MOST_FOOTERS = 256;
+  private static final long WINDOW_BYTES = 128 << 10;
+
+  private final HadoopFsRelation relation;
+  private final RDD<InternalRow> rdd;
+  private final List<FilePartition> partitions;
+  private final List<Weighted<PartitionedFile>> files;
+  private final Supplier<Map<Weighted<PartitionedFile>, List<Group>>> footers =
+      Suppliers.memoize(this::readFooters);
+  private final Supplier<Long> version = Suppliers.memoize(this::hashFiles);
+
+  private FileSource(FileSourceScanExec scan) {
+    relation = scan.relation();
+    rdd = Members.copyWith(scan, "dataFilters", Scala.seq(List.of())).inputRDD();
+    partitions = Arrays.stream(rdd.partitions()).map(FilePartition.class::cast).toList();
+    files =
+        Weighted.once(
+            partitions.stream()
+                .flatMap(partition -> Arrays.stream(partition.files()))
+                .filter(split -> split.start() == 0)
+                .sorted(Comparator.comparing(PartitionedFile::urlEncodedPath))
+                .toList());
+  }
+
+  static Optional<SampledSource> of(FileSourceScanExec scan) {
+    var format = scan.relation().fileFormat();
+    return isColumnar(format) || format instanceof TextBasedFileFormat
+        ? Optional.of(new FileSource(scan))
+        : Optional.empty();
+  }
+
+  private static boolean isColumnar(Object format) {
+    return format instanceof ParquetFileFormat || format instanceof OrcFileFormat;
+  }
+
+  @Override
+  public Storage storage() {
+    return isColumnar(relation.fileFormat()) ? Storage.COLUMNAR_FILES : Storage.ROW_FILES;
+  }
+
+  /** Returns a hash that changes when a file does, or when Delta marks rows of one as deleted. */
+  public long version() {
+    return version.get();
+  }
+
+  private long hashFiles() {
+    Hasher hasher = Hashing.murmur3_128().newHasher();
+    for (Weighted<PartitionedFile> file : files) {
+      hasher
+          .putUnencodedChars(Footers.Version.of(file.item()).toString())
+          .putInt(file.item().otherConstantMetadataColumnValues().hashCode());
+    }
+    return hasher.hash().asLong();
+  }
+
+  @Override
+  public RDD<InternalRow> rdd() {
+    return rdd;
+  }
+
+  @Override
+  public OptionalDouble rows() {
+    return storage() == Storage.COLUMNAR_FILES
+        ? OptionalDouble.of(Weighted.total(groups(), Slice::rows))
+        : OptionalDouble.empty();
+  }
+
+  @Override
+  public List<Weighted<Slice>> slices(int most) {
+    if (storage() == Storage.COLUMNAR_FILES) {
+      return Weighted.spread(groups(), Slice::rows, most);
+    }
+    // Stretches of text cost far less to open than row groups, so a sample takes more of them.
+    int windows = Math.max(most, 32);
+    double bytesPerWindow = Weighted.total(files, PartitionedFile::fileSize) / windows;
+    return Weighted.spread(files, PartitionedFile::fileSize, isSplittable() ? windows : most)
+        .stream()
+        .flatMap(file -> windows(file, bytesPerWindow))
+        .toList();
+  }
+
+  private Stream<Weighted<Slice>> windows(Weighted<PartitionedFile> file, double bytesPerWindow) {
+    long size = file.item().fileSize();
+    int count = (int) Math.max(1, Math.round(file.weight() * size / bytesPerWindow));
+    if (!isSplittable(file.item())) {
+      return Stream.of(new Weighted<>(slice(file.item(), 0, size, Slice.UNKNOWN), file.weight()));
+    }
+    int stretches = (int) Math.min(count, 1 + size / WINDOW_BYTES);
+    return IntStream.range(0, stretches)
+        .mapToObj(
+            index -> {
+              long start = size * index / stretches;
+              long stretch = size * (index + 1) / stretches - start;
+              long length = Math.min(stretch, WINDOW_BYTES);
+              return new Weighted<>(
+                  slice(file.item(), start + (stretch - length) / 2, length, Slice.UNKNOWN),
+                  file.weight() * stretch / Math.max(1, length));
+            });
+  }
+
+  private boolean isSplittable() {
+    return files.isEmpty() || isSplittable(files.get(0).item());
+  }
+
+  private boolean isSplittable(PartitionedFile file) {
+    return relation
+        .fileFormat()
+        .isSplitable(relation.sparkSession(), relation.options(), file.toPath());
+  }
+
+  private List<Weighted<Slice>> groups() {
+    List<Weighted<Slice>> slices = new ArrayList<>();
+    footers
+        .get()
+        .forEach(
+            (file, groups) -> {
+              List<Group> readable =
+                  isSplittable(file.item()) ? groups : List.of(whole(file.item(), groups));
+              for (Group group : readable) {
+                Slice slice = slice(file.item(), group.start(), group.bytes(), group.rows());
+                slices.add(new Weighted<>(slice, file.weight()));
+              }
+            });
+    return slices;
+  }
+
+  private static Group whole(PartitionedFile file, List<Group> groups) {
+    return new Group(0, file.fileSize(), groups.stream().mapToLong(Group::rows).sum());
+  }
+
+  private Map<Weighted<PartitionedFile>, List<Group>> readFooters() {
+    var picked = Weighted.spread(files, PartitionedFile::fileSize, MOST_FOOTERS);
+    List<List<Group>> groups =
+        Footers.read(
+            picked.stream().map(Weighted::item).toList(),
+            relation.fileFormat() instanceof ParquetFileFormat,
+            relation.sparkSession().sessionState().newHadoopConfWithOptions(relation.options()));
+    Map<Weighted<PartitionedFile>, List<Group>> byFile = new LinkedHashMap<>();
+    IntStream.range(0, picked.size()).forEach(at -> byFile.put(picked.get(at), groups.get(at)));
+    return byFile;
+  }
+
+  private static Slice slice(PartitionedFile file, long start, long length, long rows) {
+    PartitionedFile part =
+        Members.copyWith(Members.copyWith(file, "start", start), "length", length);
+    return new Slice(new FilePartition(0, new PartitionedFile[] {part}), rows, length);
+  }
+
+  @Override
+  public List<Double> partitionShares() {
+    return shares(partitions.stream().map(partition -> List.of(partition.files())).toList());
+  }
+
+  /** Returns the share of the rows in each list of splits: by footers if all were read. */
+  private List<Double> shares(List<List<PartitionedFile>> pieces) {
+    Map<String, List<Group>> known = new HashMap<>();
+    if (storage() == Storage.COLUMNAR_FILES && files.size() <= MOST_FOOTERS) {
+      footers.get().forEach((file, groups) -> known.put(file.item().urlEncodedPath(), groups));
+    }
+    List<Long> sizes =
+        pieces.stream()
+            .map(splits -> splits.stream().mapToLong(split -> sizeOf(split, known)).sum())
+            .toList();
+    double total = Math.max(1, sizes.stream().mapToLong(Long::longValue).sum());
+    return sizes.stream().map(size -> size / total).toList();
+  }
+
+  /** A group is read by the split that holds its middle. */
+  private static long sizeOf(PartitionedFile split, Map<String, List<Group>> known) {
+    List<Group> groups = known.get(split.urlEncodedPath());
+    Range<Long> bytes = Range.closedOpen(split.start(), split.start() + split.length());
+    return groups == null
+        ? split.length()
+        : groups.stream()
+            .filter(group -> bytes.contains(group.start() + group.bytes() / 2))
+            .mapToLong(Group::rows)
+            .sum();
+  }
+
+  /**
+   * If the files lie in directories by exactly these columns, returns for each directory the shares
+   * of the rows that separate tasks read from it.
+   */
+  public Optional<List<List<Double>>> sharesByDirectory(Set<String> columns) {
+    if (!Set.of(relation.partitionSchema().fieldNames()).equals(columns)) {
+      return Optional.empty();
+    }
+    List<List<PartitionedFile>> pieces =
+        partitions.stream()
+            .map(
+                task ->
+                    Arrays.stream(task.files())
+                        .collect(groupingBy(PartitionedFile::partitionValues)))
+            .flatMap(byDirectory -> byDirectory.values().stream())
+            .toList();
+    List<Double> shares = shares(pieces);
+    return Optional.of(
+        List.copyOf(
+            IntStream.range(0, pieces.size())
+                .boxed()
+                .collect(
+                    groupingBy(
+                        at -> pieces.get(at).get(0).partitionValues(),
+                        mapping(shares::get, toList())))
+                .values()));
+  }
+}

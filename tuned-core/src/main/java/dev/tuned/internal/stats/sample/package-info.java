@@ -1,0 +1,5 @@
+/** Reads footers, and bounded samples of a source. */
+@NullMarked
+package dev.tuned.internal.stats.sample;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** Sizes partitions and files. */
+@NullMarked
+package dev.tuned.internal.write;
+
+import org.jspecify.annotations.NullMarked;
