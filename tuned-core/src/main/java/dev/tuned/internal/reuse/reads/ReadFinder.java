@@ -3,7 +3,6 @@ package dev.tuned.internal.reuse.reads;
 import static dev.tuned.internal.plan.Expressions.positions;
 import static java.util.stream.Collectors.toSet;
 
-import dev.tuned.internal.comet.PushedFilters;
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;

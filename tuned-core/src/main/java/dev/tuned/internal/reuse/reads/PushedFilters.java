@@ -1,12 +1,9 @@
-package dev.tuned.internal.comet;
+package dev.tuned.internal.reuse.reads;
 
 import static java.util.stream.Collectors.toSet;
 
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
-import dev.tuned.internal.reuse.reads.CopyRules;
-import dev.tuned.internal.reuse.reads.Evaluation;
-import dev.tuned.internal.reuse.reads.RowFilter;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
