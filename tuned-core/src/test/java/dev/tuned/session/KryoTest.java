@@ -17,17 +17,22 @@ import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.io.Serializable;
 import java.math.BigDecimal;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Vector;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.api.java.function.MapGroupsWithStateFunction;
+import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.serializer.KryoRegistrator;
 import org.apache.spark.serializer.KryoSerializer;
@@ -35,6 +40,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.storage.StorageLevel;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -137,6 +143,49 @@ class KryoTest {
   }
 
   @Test
+  void aStreamsStateMovesFromPlainSparkToTunedAndBack(@TempDir Path folder) throws Exception {
+    SparkSession.Builder plain =
+        SparkSession.builder().master("local[2]").config("spark.sql.shuffle.partitions", 1);
+    long before = new Visits().count;
+
+    assertThat(countThreeMoreVisits(plain.getOrCreate(), folder)).isEqualTo(before + 3);
+    assertThat(countThreeMoreVisits(session().getOrCreate(), folder)).isEqualTo(before + 6);
+    assertThat(countThreeMoreVisits(plain.getOrCreate(), folder)).isEqualTo(before + 9);
+  }
+
+  /** Restarts the stream from its checkpoint with three new rows, and stops the session. */
+  private static long countThreeMoreVisits(SparkSession spark, Path folder) throws Exception {
+    Path input = Files.createDirectories(folder.resolve("input"));
+    Files.writeString(Files.createTempFile(input, "visits", ".txt"), "a\na\na\n");
+    MapGroupsWithStateFunction<String, String, Visits, Long> count =
+        (user, rows, state) -> {
+          Visits visits = state.exists() ? state.get() : new Visits();
+          rows.forEachRemaining(row -> visits.count++);
+          state.update(visits);
+          return visits.count;
+        };
+    AtomicLong total = new AtomicLong();
+    VoidFunction2<Dataset<Long>, Long> sink =
+        (counts, batch) -> counts.collectAsList().forEach(total::set);
+    spark.conf().set("spark.sql.streaming.checkpointLocation", folder.toString());
+    try (spark) {
+      spark
+          .readStream()
+          .textFile(input.toString())
+          .groupByKey((MapFunction<String, String>) user -> user, Encoders.STRING())
+          .mapGroupsWithState(count, Encoders.kryo(Visits.class), Encoders.LONG())
+          .writeStream()
+          .outputMode("update")
+          .queryName("visits")
+          .trigger(Trigger.AvailableNow())
+          .foreachBatch(sink)
+          .start()
+          .awaitTermination();
+    }
+    return total.get();
+  }
+
+  @Test
   void whatTheFirstTemplateSavedIsReadWithItsRegistrator() {
     SparkSession spark = session().config(REGISTRATOR, KryoDefaults.class.getName()).getOrCreate();
 
@@ -168,6 +217,17 @@ class KryoTest {
                 assertThat(name.equals(key) || !name.matches(".*(kryo|serializer).*"))
                     .as(name)
                     .isTrue());
+  }
+
+  @Test
+  void classesThatAreRegisteredOnTheConfGiveTheJobSparksOwnKryo() {
+    SparkConf conf = new SparkConf(false).registerKryoClasses(new Class<?>[] {Unmarked.class});
+    SparkSession spark = session().config(conf).getOrCreate();
+    var type = ClassTag$.MODULE$.<Unmarked>apply(Unmarked.class);
+
+    assertThat(
+            spark.sparkContext().env().serializer().newInstance().serialize(new Unmarked(), type))
+        .isEqualTo(new KryoSerializer(conf).newInstance().serialize(new Unmarked(), type));
   }
 
   @Test
