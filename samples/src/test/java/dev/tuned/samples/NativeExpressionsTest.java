@@ -1,9 +1,14 @@
 package dev.tuned.samples;
 
+import static org.apache.spark.sql.functions.count;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
@@ -80,6 +85,18 @@ class NativeExpressionsTest extends NativeFixture {
     for (String adaptive : List.of("true", "false")) {
       set("spark.sql.adaptive.enabled", adaptive);
       assertSparksRows(query);
+    }
+  }
+
+  @Test
+  void aRowThatTheJobsCodeNeverAsksForDoesNotFail() {
+    for (SparkSession session : List.of(plain, spark)) {
+      Dataset<Row> ratios = session.sql(withPaths("SELECT 20 / (20 - id) r FROM {t}"));
+      MapFunction<Row, Double> ratio = row -> row.getDouble(0);
+
+      assertThat(ratios.javaRDD().first().getDouble(0)).isOne();
+      assertThat(ratios.map(ratio, Encoders.DOUBLE()).first()).isOne();
+      assertThat(ratios.observe("seen", count("r")).first().getDouble(0)).isOne();
     }
   }
 

@@ -152,6 +152,17 @@ class NativeScansTest extends NativeFixture {
     assertSparksRows(query);
   }
 
+  @Test
+  void theTextOfASortedTableIsNotReadForALookup() throws Exception {
+    plain.range(0, 40, 1, 20).selectExpr("id", "string(id) s").write().parquet(folder + "/sorted");
+    String lookup = "SELECT s FROM {sorted} WHERE id = 1";
+
+    assertThat(jobsToPlan(lookup)).isZero();
+    assertSparksRows(lookup);
+    assertThat(jobsToPlan("SELECT s FROM {sorted} WHERE id > 5")).isOne();
+    assertThat(assertSparksRows(lookup)).contains(NATIVE);
+  }
+
   private int jobsToPlan(String sql) throws Exception {
     var query = spark.sql(withPaths(sql)).queryExecution();
     String group = UUID.randomUUID().toString();

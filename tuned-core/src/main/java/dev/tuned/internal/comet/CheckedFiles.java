@@ -19,6 +19,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
@@ -48,10 +49,13 @@ final class CheckedFiles {
   /**
    * Returns whether every file is known to pass.
    *
-   * @param withoutJob gives up, rather than run a job
+   * @param mayReadLittle is asked before a job is run, and gives up instead if it is true
    */
   static boolean allPass(
-      HadoopFsRelation table, List<Version> files, ParquetCheck check, boolean withoutJob) {
+      HadoopFsRelation table,
+      List<Version> files,
+      ParquetCheck check,
+      BooleanSupplier mayReadLittle) {
     Map<String, HashCode> columns = new HashMap<>();
     Hasher scan = Hashing.murmur3_128().newHasher();
     for (String column : check.columns()) {
@@ -76,7 +80,7 @@ final class CheckedFiles {
         unchecked.addAll(missing);
       }
     }
-    if (withoutJob && !fitsDriver(unread)) {
+    if (!fitsDriver(unread) && mayReadLittle.getAsBoolean()) {
       return false;
     }
     boolean passes = unread.isEmpty() || read(table, unread, check.only(unchecked));

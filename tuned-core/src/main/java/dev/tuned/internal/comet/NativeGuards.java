@@ -10,6 +10,7 @@ import org.apache.spark.sql.SparkSessionExtensions;
 import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ReturnAnswer;
+import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
@@ -27,13 +28,19 @@ import scala.runtime.BoxedUnit;
  *
  * <p>Unlike a rule that makes a query quicker, it does not step aside when it fails: it then leaves
  * the whole query to Spark.
+ *
+ * <p>Adaptive execution offers each stage to Comet again as it starts. That includes the stages of
+ * plans that were not guarded: the static side of a stream, and a query that was planned before
+ * Comet was switched on. Those are left to Spark as well.
  */
 public final class NativeGuards implements SparkSessionExtensionsProvider {
   private static final TreeNodeTag<Boolean> BEING_GUARDED = new TreeNodeTag<>("tuned.nativeGuards");
+  private static final TreeNodeTag<Boolean> GUARDED = new TreeNodeTag<>("tuned.guardedScan");
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     extensions.injectPlannerStrategy(GuardedPlanning::new);
+    extensions.injectQueryStageOptimizerRule(UnguardedStages::new);
     return BoxedUnit.UNIT;
   }
 
@@ -44,7 +51,7 @@ public final class NativeGuards implements SparkSessionExtensionsProvider {
       this.spark = spark;
     }
 
-    /** Comet takes no part of a stream, which also has a planner of its own. */
+    /** A stream has a planner of its own, which a strategy cannot call. */
     @Override
     public Seq<SparkPlan> apply(LogicalPlan plan) {
       return Scala.seq(
@@ -63,15 +70,39 @@ public final class NativeGuards implements SparkSessionExtensionsProvider {
     }
   }
 
+  private static final class UnguardedStages extends Rule<SparkPlan> {
+    private final SparkSession spark;
+
+    UnguardedStages(SparkSession spark) {
+      this.spark = spark;
+    }
+
+    @Override
+    public SparkPlan apply(SparkPlan stage) {
+      return stage.exists(NativeGuards::isUnguardedScan) && NativePlans.isOn(spark)
+          ? Plans.rewrite(stage, NativeGuards::leftToSpark)
+          : stage;
+    }
+  }
+
   private static SparkPlan guarded(SparkPlan plan) {
-    return Guard.attempt("guarding the native engine", () -> NativeOperators.guard(plan))
-        .orElseGet(() -> Plans.rewrite(plan, NativeGuards::leftToSpark));
+    SparkPlan guarded =
+        Guard.attempt("guarding the native engine", () -> NativeOperators.guard(plan))
+            .orElseGet(() -> Plans.rewrite(plan, NativeGuards::leftToSpark));
+    Plans.nodes(guarded).stream()
+        .filter(NativeGuards::isUnguardedScan)
+        .forEach(scan -> scan.setTagValue(GUARDED, true));
+    return guarded;
+  }
+
+  private static boolean isUnguardedScan(SparkPlan operator) {
+    return operator instanceof FileSourceScanExec && operator.getTagValue(GUARDED).isEmpty();
   }
 
   /** Comet takes an operator only if it has taken all its inputs. */
   private static SparkPlan leftToSpark(SparkPlan operator) {
-    return operator instanceof FileSourceScanExec scan
-        ? new FilterExec(LeftToSpark.TRUE, NativeScans.inSpark(scan))
+    return isUnguardedScan(operator)
+        ? new FilterExec(LeftToSpark.TRUE, NativeScans.inSpark((FileSourceScanExec) operator))
         : operator;
   }
 }

@@ -6,6 +6,7 @@ import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.runtime.Guard;
 import dev.tuned.internal.stats.sample.Footers;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -111,7 +112,12 @@ final class NativeScans {
                         file.getModificationTime()))
             .toList();
     // Reading all the text of a table would cost far more than a scan that reads little of it.
-    boolean mayReadLittle = isLimited || (known.size() < filters.size() && check.readsText());
+    boolean prunesAtRunTime = known.size() < filters.size();
+    BooleanSupplier mayReadLittle =
+        () ->
+            isLimited
+                || (check.readsText()
+                    && (prunesAtRunTime || RowGroupSkipping.skipsMost(scan, files)));
     return CheckedFiles.allPass(table, files, check, mayReadLittle);
   }
 

@@ -15,6 +15,8 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.optimizer.BuildSide;
 import org.apache.spark.sql.execution.CoalesceExec;
+import org.apache.spark.sql.execution.CollectMetricsExec;
+import org.apache.spark.sql.execution.DeserializeToObjectExec;
 import org.apache.spark.sql.execution.ExpandExec;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.GenerateExec;
@@ -30,7 +32,8 @@ import org.apache.spark.sql.execution.joins.BroadcastNestedLoopJoinExec;
  * How much of an operator's output Spark really computes. Comet computes every column for every row
  * of a batch, so it meets failures that Spark never reaches.
  *
- * @param isLimited a limit above stops asking for rows once it has enough
+ * @param isLimited a limit above, or the job's own code, may stop asking for rows once it has
+ *     enough
  * @param deferred the columns that generated code computes only for the rows which pass a filter or
  *     a join above, such as a ratio under {@code HAVING sum(quantity) <> 0}
  */
@@ -44,7 +47,7 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
 
   /** Returns what is needed of a child, if this is what is needed of the operator. */
   RowsNeeded of(SparkPlan child, SparkPlan operator) {
-    if (operator instanceof LimitExec) {
+    if (operator instanceof LimitExec || operator instanceof DeserializeToObjectExec) {
       return new RowsNeeded(true, Set.of());
     }
     if (operator instanceof FilterExec filter) {
@@ -75,6 +78,7 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
     boolean passesRowsOn =
         operator instanceof UnionExec
             || operator instanceof CoalesceExec
+            || operator instanceof CollectMetricsExec
             || operator instanceof ExpandExec;
     return new RowsNeeded(isLimited && passesRowsOn, Set.of());
   }

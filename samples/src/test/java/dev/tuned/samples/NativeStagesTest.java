@@ -1,0 +1,86 @@
+package dev.tuned.samples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.LocalDate;
+import java.util.Map;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.streaming.StreamingQuery;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** No stage reaches Comet without the guards, however its query was planned. */
+class NativeStagesTest extends NativeFixture {
+  private static final Row OLD_DAY_TWICE = RowFactory.create(LocalDate.of(1, 1, 1), 2L);
+  private static final String GUARDED_DIVISION = "q <> 0 AND id / q > 0";
+
+  @BeforeAll
+  static void writeInput() {
+    append(
+        "old",
+        "SELECT id, id q, date'0001-01-01' d FROM range(3)",
+        Map.of("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY"));
+    PlainSpark.beside(shared).sql("SELECT id, id q FROM range(3)").write().csv(folder + "/csv");
+  }
+
+  private Dataset<Row> old() {
+    return spark.read().parquet(folder + "/old");
+  }
+
+  private Dataset<Row> csv() {
+    return spark.read().schema("id long, q long").csv(folder + "/csv");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theStaticSideOfAStreamHasSparksRows(boolean stateful) throws Exception {
+    Dataset<Row> joined =
+        spark
+            .readStream()
+            .schema("id long")
+            .parquet(folder + "/old")
+            .join(old(), "id")
+            .join(csv().filter(GUARDED_DIVISION), "id");
+    StreamingQuery stream =
+        (stateful ? joined.dropDuplicates("id") : joined)
+            .select("d")
+            .writeStream()
+            .format("memory")
+            .queryName("joined")
+            .start();
+    try {
+      stream.processAllAvailable();
+    } finally {
+      stream.stop();
+    }
+
+    assertThat(spark.table("joined").groupBy("d").count().collectAsList())
+        .containsExactly(OLD_DAY_TWICE);
+    assertThat(stream.recentProgress()[0].numInputRows()).isEqualTo(3);
+  }
+
+  @Test
+  void aQueryThatWasPlannedWhileCometWasOffHasSparksRows() {
+    spark.conf().set("spark.comet.enabled", false);
+    Dataset<Row> days = old().join(csv().filter(GUARDED_DIVISION), "id").groupBy("d").count();
+    assertThat(days.queryExecution().executedPlan().toString()).doesNotContain("lefttospark");
+    spark.conf().set("spark.comet.enabled", true);
+
+    assertThat(days.collectAsList()).containsExactly(OLD_DAY_TWICE);
+  }
+
+  @Test
+  void cometIsGuardedWhenItIsSwitchedOnWhileTunedIsOff() {
+    spark.conf().set("spark.tuned.enabled", false);
+    String query = "SELECT id FROM {old} WHERE " + GUARDED_DIVISION;
+    assertThat(assertSparksRows(query)).doesNotContain("Comet");
+    spark.conf().set("spark.comet.enabled", true);
+
+    assertThat(assertSparksRows(query)).contains("CometFilter");
+    assertSparksRows("SELECT d FROM {old}");
+  }
+}
