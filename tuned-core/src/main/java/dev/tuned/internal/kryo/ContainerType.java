@@ -24,6 +24,10 @@ import org.jspecify.annotations.Nullable;
 final class ContainerType extends ExactType {
   private static final float DEFAULT_LOAD_FACTOR = 0.75f;
   private static final int DEFAULT_CAPACITY = 16;
+
+  /** Java 17 reads a map of 12 entries into a table of 32 slots, and Java 25 into one of 16. */
+  private static final boolean MAPS_HAVE_SPARE_SLOT = Runtime.version().feature() < 19;
+
   private static final Class<?> LONG_LIST = List.of().getClass();
   private static final Function<Object, Optional<Object>> LOAD_FACTOR =
       field(HashMap.class, "loadFactor");
@@ -102,7 +106,9 @@ final class ContainerType extends ExactType {
     if (size == 0) {
       return linked ? new LinkedHashMap<>() : new HashMap<>();
     }
-    int capacity = Math.max(DEFAULT_CAPACITY, (int) (size / DEFAULT_LOAD_FACTOR + 1));
+    float needed = size / DEFAULT_LOAD_FACTOR;
+    int capacity =
+        Math.max(DEFAULT_CAPACITY, (int) (MAPS_HAVE_SPARE_SLOT ? needed + 1 : Math.ceil(needed)));
     Map<Object, Object> map = linked ? new LinkedHashMap<>(capacity) : new HashMap<>(capacity);
     for (int index = 0; index < keysAndValues.length; index += 2) {
       map.put(keysAndValues[index], keysAndValues[index + 1]);

@@ -223,6 +223,15 @@ class ExactKryoSerializerTest {
   }
 
   @Test
+  void hashTablesOfEverySizeIterateAsByJava() {
+    Map<Integer, Integer> map = new HashMap<>();
+    for (int key : new Random(1).ints(100).toArray()) {
+      map.put(key, 0);
+      assertSameCopies(List.of(map, new HashSet<>(map.keySet())));
+    }
+  }
+
+  @Test
   void randomGraphsArriveAsByJava() {
     for (int seed = 0; seed < 300; seed++) {
       Random random = new Random(seed);
