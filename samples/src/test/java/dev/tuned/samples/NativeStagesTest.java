@@ -1,13 +1,22 @@
 package dev.tuned.samples;
 
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.LocalDate;
+import java.util.Arrays;
 import java.util.Map;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.util.GenericArrayData;
+import org.apache.spark.sql.classic.ExpressionUtils;
 import org.apache.spark.sql.streaming.StreamingQuery;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.unsafe.types.UTF8String;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -71,6 +80,40 @@ class NativeStagesTest extends NativeFixture {
     spark.conf().set("spark.comet.enabled", true);
 
     assertThat(days.collectAsList()).containsExactly(OLD_DAY_TWICE);
+  }
+
+  /** A constant that breaks the guards when they look into it below a method of that name. */
+  private static Column breakingTheGuardsIn(String method) {
+    GenericArrayData texts =
+        new GenericArrayData(new Object[] {UTF8String.fromString("1")}) {
+          private static final long serialVersionUID = 1;
+
+          @Override
+          public boolean isNullAt(int index) {
+            String stack = Arrays.toString(new Throwable().getStackTrace());
+            if (stack.contains("NativeOperators") && stack.contains(method)) {
+              throw new IllegalStateException("A fault in the guards");
+            }
+            return super.isNullAt(index);
+          }
+        };
+    return ExpressionUtils.column(
+        new Literal(texts, DataTypes.createArrayType(DataTypes.StringType)));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"createSparkPlan", "reOptimize"})
+  void aFaultInTheGuardsChangesNoRow(String planningStep) {
+    Dataset<Row> rows =
+        old()
+            .repartition(2, col("id"))
+            .select(expr(GUARDED_DIVISION), breakingTheGuardsIn(planningStep));
+
+    assertThat(rows.collectAsList())
+        .extracting(row -> row.getBoolean(0))
+        .containsExactlyInAnyOrder(false, true, true);
+    assertThat(rows.queryExecution().executedPlan().toString().contains("CometProject"))
+        .isEqualTo(planningStep.equals("reOptimize"));
   }
 
   @Test

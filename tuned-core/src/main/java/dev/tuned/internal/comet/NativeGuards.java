@@ -1,5 +1,6 @@
 package dev.tuned.internal.comet;
 
+import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.NativePlans;
@@ -16,6 +17,8 @@ import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
+import org.apache.spark.sql.execution.adaptive.InvalidAQEPlanException;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import scala.collection.immutable.Seq;
 import scala.runtime.BoxedUnit;
 
@@ -88,11 +91,23 @@ public final class NativeGuards implements SparkSessionExtensionsProvider {
   private static SparkPlan guarded(SparkPlan plan) {
     SparkPlan guarded =
         Guard.attempt("guarding the native engine", () -> NativeOperators.guard(plan))
-            .orElseGet(() -> Plans.rewrite(plan, NativeGuards::leftToSpark));
+            .orElseGet(() -> afterFailure(plan));
     Plans.nodes(guarded).stream()
         .filter(NativeGuards::isUnguardedScan)
         .forEach(scan -> scan.setTagValue(GUARDED, true));
     return guarded;
+  }
+
+  /**
+   * An adaptive re-plan may read stages that Comet has run already, and Comet would go on from
+   * those. Spark answers this exception by keeping its current plan, which has been guarded.
+   */
+  private static SparkPlan afterFailure(SparkPlan plan) {
+    if (plan.exists(QueryStageExec.class::isInstance)) {
+      throw Members.<RuntimeException>rethrow(
+          new InvalidAQEPlanException<>("Tuned could not guard the native engine", plan));
+    }
+    return Plans.rewrite(plan, NativeGuards::leftToSpark);
   }
 
   private static boolean isUnguardedScan(SparkPlan operator) {
