@@ -31,23 +31,23 @@ public final class Tuned {
   }
 
   /**
-   * Runs an inner join on a column that both sides have, planned around its skew. It may run a few
-   * small jobs to find the hot keys.
+   * Runs an inner join on a column that both sides have, planned around its skew. It runs no job:
+   * the hot keys are found when a query on the result is planned.
    */
   public static Dataset<Row> saltedJoin(Dataset<?> left, Dataset<?> right, String usingColumn) {
-    return join(left, right).on(usingColumn).plan().dataset();
+    return join(left, right).on(usingColumn).dataset();
   }
 
   /** Joins on columns that both sides have, as {@link #saltedJoin(Dataset, Dataset, String)}. */
   public static Dataset<Row> saltedJoin(
       Dataset<?> left, Dataset<?> right, String[] usingColumns, String joinType) {
-    return join(left, right).on(usingColumns).type(joinType).plan().dataset();
+    return join(left, right).on(usingColumns).type(joinType).dataset();
   }
 
   /** Joins on a condition, as {@link #saltedJoin(Dataset, Dataset, String)}. */
   public static Dataset<Row> saltedJoin(
       Dataset<?> left, Dataset<?> right, Column condition, String joinType) {
-    return join(left, right).on(condition).type(joinType).plan().dataset();
+    return join(left, right).on(condition).type(joinType).dataset();
   }
 
   /** Returns the builder behind {@code saltedJoin}, whose plan also gives the decision. */

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.google.common.base.Splitter;
 import com.google.common.io.Resources;
 import dev.tuned.Tuned;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.TunedKeys;
 import java.io.IOException;
 import java.net.URISyntaxException;
 import java.nio.file.Files;
@@ -14,7 +16,9 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -109,9 +113,12 @@ class SparkSqlInputsTest {
               .toList();
     }
 
+    Set<String> fired = ConcurrentHashMap.newKeySet();
+    var listening = Decisions.listen(decision -> fired.add(decision.helper()));
     for (Path file : sample(files, SAMPLED_FILES, random)) {
       run(file, random);
     }
+    listening.close();
 
     LOG.warn(
         "Compared {} results and {} failures; {} ran natively",
@@ -120,6 +127,7 @@ class SparkSqlInputsTest {
         ranNatively);
     assertThat(differences).isEmpty();
     assertThat(withRows).isGreaterThan(ALL ? 1200 : 100);
+    assertThat(fired).contains("skewJoin", "broadcastGuard");
     assertThat(withFailures).isPositive();
     assertThat(ranNatively).isGreaterThan(withRows / 2);
   }
@@ -166,6 +174,8 @@ class SparkSqlInputsTest {
   private static Sessions newSessions() {
     var sessions = new Sessions(PlainSpark.beside(spark), spark.newSession(), spark.newSession());
     sessions.tuned().conf().set("spark.comet.enabled", false);
+    sessions.tuned().conf().set(TunedKeys.FORCE_APPLY, true);
+    sessions.comet().conf().set(TunedKeys.FORCE_APPLY, true);
     sessions.all().forEach(session -> session.conf().set("spark.sql.shuffle.partitions", 3));
     return sessions;
   }

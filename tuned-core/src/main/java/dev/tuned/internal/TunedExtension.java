@@ -1,7 +1,9 @@
 package dev.tuned.internal;
 
 import dev.tuned.internal.aggregate.DecimalSums;
+import dev.tuned.internal.join.BroadcastGuard;
 import dev.tuned.internal.join.SafeRuntimeFilters;
+import dev.tuned.internal.join.SkewJoins;
 import dev.tuned.internal.join.hash.HashJoins;
 import dev.tuned.internal.reuse.copy.CacheExtension;
 import dev.tuned.internal.runtime.TemplateSwitch;
@@ -26,11 +28,13 @@ public final class TunedExtension implements SparkSessionExtensionsProvider {
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     if (EXTENDED.add(extensions)) {
       extensions.injectPlanNormalizationRule(TemplateSwitch::new);
-      new CacheExtension().apply(extensions);
+      CacheExtension.addTo(extensions);
+      extensions.injectPreCBORule(SkewJoins::new);
+      extensions.injectPreCBORule(BroadcastGuard::new);
       extensions.injectPreCBORule(DecimalSums.Rule::new);
       extensions.injectPlannerStrategy(SafeRuntimeFilters::new);
       extensions.injectRuntimeOptimizerRule(HashJoins.Rule::new);
-      new FullFiles().apply(extensions);
+      extensions.injectQueryStageOptimizerRule(FullFiles.Rule::new);
     }
     return BoxedUnit.UNIT;
   }

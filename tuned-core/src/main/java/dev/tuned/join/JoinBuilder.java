@@ -2,16 +2,7 @@ package dev.tuned.join;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.tuned.internal.join.Both;
-import dev.tuned.internal.join.DirectedPlanner;
-import dev.tuned.internal.join.JoinPlanner;
-import dev.tuned.internal.join.JoinRewrite;
-import dev.tuned.internal.join.JoinSurvey;
-import dev.tuned.internal.join.JoinSurvey.Search;
-import dev.tuned.internal.join.JoinType;
-import dev.tuned.internal.join.Routes;
-import dev.tuned.internal.plan.EquiJoin;
-import dev.tuned.internal.plan.JoinInput;
+import dev.tuned.internal.join.JoinRequests;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.Obstacles;
 import java.util.Arrays;
@@ -20,7 +11,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -31,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * the caller's column references resolve on it. Only {@link #plan} runs jobs.
  */
 public final class JoinBuilder {
-  private static final int MOST_NAMED_KEYS = 10_000;
+  private static final int MAX_NAMED_KEYS = 10_000;
 
   private final Dataset<?> left;
   private final Dataset<?> right;
@@ -88,10 +78,10 @@ public final class JoinBuilder {
   public JoinBuilder hotKeys(@Nullable Object @Nullable ... keys) {
     hotKeys = keys == null ? Collections.singletonList(null) : Arrays.asList(keys.clone());
     checkArgument(
-        hotKeys.size() <= MOST_NAMED_KEYS,
+        hotKeys.size() <= MAX_NAMED_KEYS,
         "%s hot keys are too many. Name at most %s, or let Tuned find them.",
         hotKeys.size(),
-        MOST_NAMED_KEYS);
+        MAX_NAMED_KEYS);
     return this;
   }
 
@@ -105,92 +95,42 @@ public final class JoinBuilder {
   }
 
   /**
-   * Measures, decides and logs the decision. It may run a few small jobs, but not the join.
+   * Measures, decides and logs the decision, for a query that reads every column. It may run a few
+   * small jobs, but not the join.
    *
    * @throws IllegalArgumentException if a forced strategy cannot be right for the input, or a named
    *     hot key does not fit the key's type
    * @throws IllegalStateException if {@code on} was not called
    */
   public JoinPlan plan() {
-    if (plainJoin == null) {
-      throw new IllegalStateException("The join has no condition. Call on(..) before plan().");
-    }
-    Dataset<Row> plain = plainJoin.apply(type);
-    Optional<String> obstacle = Obstacles.in(plain);
+    Dataset<Row> plain = plain();
     return Decisions.announce(
-        obstacle.isPresent()
-            ? asItIs(plain, obstacle.get())
-            : EquiJoin.of(plain)
-                .map(join -> plan(plain, join))
-                .orElseGet(
-                    () ->
-                        asItIs(
-                            plain,
-                            "the condition has no deterministic equality between the sides")));
+        Obstacles.in(plain)
+            .map(obstacle -> new JoinPlan(JoinStrategy.PLAIN, 0, obstacle, plain))
+            .orElseGet(
+                () ->
+                    new JoinRequests(left, right, plain)
+                        .now(Optional.ofNullable(forced), hotKeys)));
   }
 
-  private JoinPlan plan(Dataset<Row> plain, EquiJoin join) {
-    Both<JoinInput> inputs = new Both<>(join.left(), join.right());
-    if (isForcedToReadTwice(join) && onlyTheKeyStandsInTheWay(inputs)) {
-      return asItIs(plain, "the key can fail to compute, so the sides cannot be split by it");
-    }
-    Routes routes = routes(join, inputs);
-    return new JoinPlan(
-        forced == null ? routes.strategy() : forced,
-        routes.hotKeys(),
-        routes.reason(),
-        routes.strategy() == JoinStrategy.PLAIN ? plain : JoinRewrite.apply(join, inputs, routes));
+  /**
+   * Returns the join and runs no job. Tuned decides when a query is planned, from the columns and
+   * rows that this query uses. With {@link #hotKeys} or {@link #strategy}, this is {@code
+   * plan().dataset()}.
+   *
+   * @throws IllegalStateException if {@code on} was not called
+   */
+  public Dataset<Row> dataset() {
+    Dataset<Row> plain = plain();
+    return forced != null || !hotKeys.isEmpty() || Obstacles.in(plain).isPresent()
+        ? plan().dataset()
+        : new JoinRequests(left, right, plain).later();
   }
 
-  private boolean isForcedToReadTwice(EquiJoin join) {
-    return forced == JoinStrategy.ISOLATE
-        || (forced != null && JoinType.ofSql(join.type()) == JoinType.FULL_OUTER);
-  }
-
-  /** Where a side might change, the planner refuses the strategy and names the remedy. */
-  private static boolean onlyTheKeyStandsInTheWay(Both<JoinInput> inputs) {
-    List<JoinInput> sides = List.of(inputs.left(), inputs.right());
-    return sides.stream().anyMatch(JoinInput::keyCanFail)
-        && sides.stream().allMatch(JoinInput::isRepeatable);
-  }
-
-  private Routes routes(EquiJoin join, Both<JoinInput> inputs) {
-    if (forced == JoinStrategy.PLAIN) {
-      return Routes.plain("the caller forced it");
+  private Dataset<Row> plain() {
+    if (plainJoin == null) {
+      throw new IllegalStateException("The join has no condition. Call on(..) first.");
     }
-    JoinSurvey survey = new JoinSurvey(join, inputs);
-    if (forced != null || !hotKeys.isEmpty()) {
-      DirectedPlanner planner = directed(survey, inputs.left());
-      return forced == null ? planner.plan() : planner.plan(forced);
-    }
-    if (inputs.left().isHinted() || inputs.right().isHinted()) {
-      return Routes.plain("a side has a join hint");
-    }
-    if (inputs.left().isBucketed() || inputs.right().isBucketed()) {
-      return Routes.plain("a side is bucketed by the key");
-    }
-    if (survey.isTiny()) {
-      return Routes.plain("there are too few rows to matter");
-    }
-    return survey.isLookup()
-        ? JoinPlanner.BROADCAST_BY_SPARK
-        : JoinPlanner.plan(survey.facts(Search.IF_CHEAP), survey);
-  }
-
-  private DirectedPlanner directed(JoinSurvey survey, JoinInput input) {
-    if (hotKeys.isEmpty() && forced != JoinStrategy.BROADCAST) {
-      return DirectedPlanner.withMeasuredKeys(survey.facts(Search.ALWAYS), survey);
-    }
-    List<Optional<Long>> named =
-        hotKeys.stream().map(key -> input.keys().fingerprintOf(left.sparkSession(), key)).toList();
-    return DirectedPlanner.withKeys(
-        survey.facts(Search.NONE),
-        survey,
-        named.stream().flatMap(Optional::stream).collect(Collectors.toSet()),
-        named.contains(Optional.empty()));
-  }
-
-  private static JoinPlan asItIs(Dataset<Row> plain, String reason) {
-    return new JoinPlan(JoinStrategy.PLAIN, 0, reason, plain);
+    return plainJoin.apply(type);
   }
 }

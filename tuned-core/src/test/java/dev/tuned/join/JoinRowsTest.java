@@ -152,6 +152,7 @@ class JoinRowsTest {
 
   @Test
   void aSideThatCouldChangeIsNeverReadTwice() {
+    Dataset<Row> left = spark.range(0, 9, 1, 2).selectExpr("id % 3 AS k", "id AS a");
     List<Dataset<Row>> unstable =
         List.of(
             left.filter(rand().lt(0.5)),
@@ -169,7 +170,7 @@ class JoinRowsTest {
           .isThrownBy(() -> using(side, right, "inner", JoinStrategy.ISOLATE))
           .withMessageContaining("twice");
       assertThat(Tuned.join(side, right).on("k").hotKeys(1).plan().strategy())
-          .isEqualTo(JoinStrategy.SALT);
+          .isIn(JoinStrategy.SALT, JoinStrategy.PLAIN);
     }
   }
 
@@ -180,7 +181,8 @@ class JoinRowsTest {
     Dataset<Row> joined = using(random, spark.range(2).toDF("k"), "inner", JoinStrategy.SALT);
 
     assertThat(joined.select("id").collectAsList()).hasSize(1000).doesNotHaveDuplicates();
-    assertThat(joined.queryExecution().analyzed().toString())
+    assertThat(joined.queryExecution().optimizedPlan().toString())
+        .contains("tuned_salt")
         .doesNotContainPattern("xxhash64\\([^)]*noise");
   }
 

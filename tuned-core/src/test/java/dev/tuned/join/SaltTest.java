@@ -27,7 +27,8 @@ import org.junit.jupiter.api.io.TempDir;
 class SaltTest {
   private final SparkSession spark = TestSpark.session(Map.of("spark.sql.ansi.enabled", "true"));
   private final Dataset<Row> keys = spark.range(3).toDF("k");
-  private final Dataset<Row> stable = spark.range(0, 300, 1, 2).selectExpr("0L AS k", "id AS v");
+  private final Dataset<Row> stable =
+      spark.range(0, 300, 1, 2).selectExpr("id div 999 AS k", "id AS v");
   @TempDir Path folder;
 
   private Dataset<Row> joined(Dataset<Row> hot, String type, JoinStrategy strategy) {
@@ -42,7 +43,7 @@ class SaltTest {
   }
 
   private static String plan(Dataset<Row> dataset) {
-    return dataset.queryExecution().analyzed().toString();
+    return dataset.queryExecution().optimizedPlan().toString();
   }
 
   private Dataset<Row> withUuids() {
@@ -58,7 +59,7 @@ class SaltTest {
     Dataset<Row> pickedPartners =
         spark
             .range(9)
-            .selectExpr("0L AS k", "id")
+            .selectExpr("id div 999 AS k", "id")
             .join(stable.drop("k").sample(0.5), expr("id = v"), "left")
             .drop("id");
     List<Dataset<Row>> inputs =
@@ -84,7 +85,8 @@ class SaltTest {
   @Test
   void theColumnsOfAWithQueryAreJudgedByItsDefinition() {
     Dataset<Row> hot =
-        spark.sql("WITH t AS (SELECT 0L k, id v, rand() noise FROM range(300)) SELECT * FROM t");
+        spark.sql(
+            "WITH t AS (SELECT id div 999 k, id v, rand() noise FROM range(300)) SELECT * FROM t");
     Dataset<Row> joined = joined(hot, "inner", JoinStrategy.SALT);
 
     assertThat(joined.select("v").collectAsList()).hasSize(300).doesNotHaveDuplicates();

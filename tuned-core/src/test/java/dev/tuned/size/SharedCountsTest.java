@@ -43,20 +43,21 @@ class SharedCountsTest {
   }
 
   @Test
-  void aJoinsSampleCountsTheRowsForALaterWrite() {
-    Dataset<Row> alone = input().filter("id < 30000");
-    Dataset<Row> joined = input().filter("id < 30000");
-    Tuned.join(joined, spark.range(10).toDF("k")).on("k").strategy(JoinStrategy.SALT).plan();
+  void anotherReadOfTheSameFilesReusesAJoinsSample() {
+    Runnable plan =
+        () ->
+            Tuned.join(input().filter("id < 30000"), input().select("k").filter("k = 1"))
+                .on("k")
+                .strategy(JoinStrategy.ISOLATE)
+                .plan();
 
-    int afterJoin = jobs(() -> Tuned.write(joined).parquet(folder + "/joined"));
-
-    assertThat(afterJoin).isEqualTo(jobs(() -> Tuned.write(alone).parquet(folder + "/alone")) - 2);
-    assertThat(rows(joined)).isCloseTo(30_000, withinPercentage(5));
+    int first = jobs(plan);
+    assertThat(jobs(plan)).isEqualTo(first - 2);
   }
 
   @Test
   void smartRepartitionReusesAnEstimate() {
-    Dataset<Row> filtered = input().filter("k < 3");
+    Dataset<Row> filtered = input().filter("k < 4");
 
     assertThat(jobs(() -> Tuned.estimateSize(filtered))).isPositive();
     assertThat(jobs(() -> Tuned.smartRepartition(filtered))).isZero();

@@ -74,7 +74,8 @@ class SizeEstimatorTest {
 
   @Test
   void widthsComeFromASmallSampleAndNeverFromAShuffle() {
-    Dataset<Row> unseen = spark.read().parquet(folder.resolve(MILLION).toString());
+    Dataset<Row> unseen =
+        spark.read().option("unseen", true).parquet(folder.resolve(MILLION).toString());
     Work work = Work.of(spark, () -> Tuned.estimateSize(unseen.repartition(3).sort("text")));
 
     assertThat(work.inputRows()).isBetween(1L, 50_000L);

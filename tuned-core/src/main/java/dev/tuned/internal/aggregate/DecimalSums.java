@@ -1,9 +1,12 @@
 package dev.tuned.internal.aggregate;
 
+import static dev.tuned.internal.plan.Expressions.literal;
+
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.NativePlans;
+import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.internal.runtime.TunedRule;
@@ -17,7 +20,6 @@ import org.apache.spark.sql.catalyst.expressions.Add;
 import org.apache.spark.sql.catalyst.expressions.BitwiseAnd;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.MakeDecimal;
 import org.apache.spark.sql.catalyst.expressions.Multiply;
 import org.apache.spark.sql.catalyst.expressions.ShiftRight;
@@ -53,17 +55,23 @@ public final class DecimalSums {
 
   public static final class Rule extends TunedRule<LogicalPlan> {
     public Rule(SparkSession spark) {
-      super(spark);
+      super(spark, RuleName.DECIMAL_SUMS);
     }
 
     @Override
-    public LogicalPlan rewrite(LogicalPlan plan) {
-      return (plan.containsPattern(TreePattern.SUM())
-                  || plan.containsPattern(TreePattern.AVERAGE()))
-              && Switches.isOn(
-                  TunedKeys.DECIMAL_SUMS, conf().getConfString(TunedKeys.DECIMAL_SUMS, "false"))
-          ? Plans.rewrite(plan, node -> mayChange(spark, node) ? withSumsInParts(node) : node)
-          : plan;
+    protected LogicalPlan rewrite(LogicalPlan plan) {
+      boolean adds =
+          plan.containsPattern(TreePattern.SUM()) || plan.containsPattern(TreePattern.AVERAGE());
+      String key = TunedKeys.DECIMAL_SUMS;
+      if (!adds || !Switches.isOn(key, conf().getConfString(key, "false"))) {
+        return plan;
+      }
+      LogicalPlan rewritten =
+          Plans.rewrite(plan, node -> mayChange(spark, node) ? withSumsInParts(node) : node);
+      if (!rewritten.fastEquals(plan)) {
+        announce("add as longs", "a sum of decimals outgrows a long, which Spark is slow to add");
+      }
+      return rewritten;
     }
   }
 
@@ -149,9 +157,5 @@ public final class DecimalSums {
     return part == 0
         ? sum
         : new Multiply(sum, literal(BigDecimal.valueOf(1L << (part * PART_BITS))));
-  }
-
-  private static Literal literal(Object value) {
-    return Members.create(Literal.class, value);
   }
 }

@@ -1,22 +1,29 @@
 package dev.tuned.internal.compat;
 
+import com.google.common.collect.Streams;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.types.DataType;
@@ -61,10 +68,6 @@ public final class Plans {
    */
   public static QueryExecution freshQuery(Dataset<?> dataset) {
     return dataset(dataset.sparkSession(), analyzed(dataset)).queryExecution();
-  }
-
-  public static LogicalPlan optimized(Dataset<?> dataset) {
-    return freshQuery(dataset).optimizedPlan();
   }
 
   public static List<Attribute> output(LogicalPlan plan) {
@@ -133,5 +136,37 @@ public final class Plans {
   /** Kept out of {@code Columns}, which must load on a Spark Connect client, without Catalyst. */
   public static Column nullColumn(DataType type) {
     return column(new Literal(null, type));
+  }
+
+  public static LogicalPlan project(List<? extends Expression> columns, LogicalPlan child) {
+    return Members.create(Project.class, Scala.seq(columns), child);
+  }
+
+  /** Returns the rows of a plan that the optimizer has made, which needs no analysis. */
+  public static RDD<InternalRow> rows(SparkSession spark, LogicalPlan plan) {
+    LogicalPlan copy = plan.clone();
+    copy.setAnalyzed();
+    Object query = Members.call(Members.call(spark, "sessionState"), "executePlan", copy);
+    return ((QueryExecution) query).toRdd();
+  }
+
+  /** Returns the optimized plan that fills a cache, if its physical plan still points to one. */
+  public static Optional<LogicalPlan> queryOf(InMemoryRelation cache) {
+    SparkPlan physical = cache.cachedPlan();
+    return nodes(
+            physical instanceof AdaptiveSparkPlanExec adaptive ? adaptive.inputPlan() : physical)
+        .stream()
+        .flatMap(node -> Scala.optional(node.logicalLink()).stream())
+        .findFirst()
+        .filter(query -> query.schema().catalogString().equals(cache.schema().catalogString()));
+  }
+
+  /** Returns a plan that has the same rows as another, under the other's names and identities. */
+  public static LogicalPlan inPlaceOf(LogicalPlan other, LogicalPlan plan) {
+    return output(plan).equals(output(other))
+        ? plan
+        : project(
+            Streams.zip(output(plan).stream(), output(other).stream(), Plans::aliasedAs).toList(),
+            plan);
   }
 }

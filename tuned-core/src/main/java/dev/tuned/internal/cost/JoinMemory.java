@@ -8,6 +8,9 @@ import com.google.common.math.LongMath;
  * shares may add up to one.
  */
 public final class JoinMemory {
+  /** About what a hash table needs for a row beyond the row: its key, pointers and spare slots. */
+  public static final int BYTES_PER_ENTRY = 56;
+
   private static final long MIN_PAGE_BYTES = 1 << 20;
   private static final long MAX_PAGE_BYTES = 64 << 20;
 

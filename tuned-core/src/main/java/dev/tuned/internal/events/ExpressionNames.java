@@ -1,5 +1,7 @@
 package dev.tuned.internal.events;
 
+import static dev.tuned.internal.plan.Expressions.all;
+
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
@@ -85,13 +87,6 @@ public final class ExpressionNames {
 
   static List<String> aggregateFunctions(List<Expression> expressions) {
     return distinct(all(expressions, AggregateExpression.class).map(ExpressionNames::function));
-  }
-
-  public static <T> Stream<T> all(List<Expression> expressions, Class<T> type) {
-    return expressions.stream()
-        .flatMap(expression -> Plans.nodes(expression).stream())
-        .filter(type::isInstance)
-        .map(type::cast);
   }
 
   private static String key(Expression key, Set<String> values) {

@@ -1,6 +1,8 @@
 package dev.tuned.internal.events;
 
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.runtime.OwnQueries;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -46,7 +48,8 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
   /** Plans a copy of the Dataset, as {@code explain} would. */
   public static QueryOutline planned(Dataset<?> dataset) {
     QueryExecution copy = Plans.freshQuery(dataset);
-    return new QueryOutline(operators(copy, metric -> Set.of(), false), List.of());
+    return new QueryOutline(
+        OwnQueries.run(() -> operators(copy, metric -> Set.of(), false)), List.of());
   }
 
   static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {
@@ -106,7 +109,7 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
     if (COSTLY_OPERATOR.matcher(plan.nodeName()).matches()) {
       return List.of(plan.nodeName());
     }
-    return ExpressionNames.all(Plans.expressions(plan), Expression.class)
+    return Expressions.all(Plans.expressions(plan), Expression.class)
         .map(Expression::nodeName)
         .filter(COSTLY_EXPRESSION.asPredicate())
         .toList();

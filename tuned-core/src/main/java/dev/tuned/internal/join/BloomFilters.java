@@ -1,15 +1,18 @@
 package dev.tuned.internal.join;
 
 import dev.tuned.internal.compat.Members;
-import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Keys;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
+import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.aggregate.BloomFilterAggregate;
+import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
+import org.apache.spark.sql.catalyst.optimizer.PushDownPredicates;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** Spark's run-time Bloom filter, which its optimizer adds only beside a selective filter. */
 public final class BloomFilters {
@@ -27,12 +30,18 @@ public final class BloomFilters {
   private BloomFilters() {}
 
   /** Returns a test that the key may occur among the other rows, built within the same query. */
-  public static Column mayOccur(Keys key, Dataset<Row> others, Keys otherKey, long expectedItems) {
+  static Expression mayOccur(Keys key, LogicalPlan others, Keys otherKey, long expectedItems) {
     Expression filter =
         new BloomFilterAggregate(otherKey.hash(), Math.max(1000, expectedItems))
             .toAggregateExpression();
-    Expression subquery =
-        Members.create(ScalarSubquery.class, Plans.analyzed(others.select(Plans.column(filter))));
-    return Plans.column(new BloomFilterMightContain(subquery, key.hash()));
+    LogicalPlan built =
+        Members.create(
+            Aggregate.class,
+            Scala.seq(List.of()),
+            Scala.seq(List.of(Expressions.alias(filter, "bloomFilter"))),
+            others);
+    // Spark has optimized its subqueries by now, and does not come back to this one.
+    LogicalPlan pruned = ColumnPruning.apply(PushDownPredicates.apply(built));
+    return new BloomFilterMightContain(Members.create(ScalarSubquery.class, pruned), key.hash());
   }
 }

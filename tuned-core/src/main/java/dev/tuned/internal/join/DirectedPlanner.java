@@ -2,7 +2,7 @@ package dev.tuned.internal.join;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.tuned.internal.join.JoinFacts.Scales;
+import dev.tuned.internal.join.JoinFacts.BroadcastCheck;
 import dev.tuned.internal.join.Routes.Isolated;
 import dev.tuned.internal.join.Routes.Salted;
 import dev.tuned.join.JoinStrategy;
@@ -16,14 +16,14 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Plans a join whose strategy, or whose hot keys, the caller has named. Cost plays no part. */
-public record DirectedPlanner(
-    JoinFacts facts, Scales scales, Side hot, Set<Long> keys, boolean nulls) {
-  private static final int LEAST_CELLS = 16;
+record DirectedPlanner(
+    JoinFacts facts, BroadcastCheck check, Side hot, Set<Long> keys, boolean nulls) {
+  private static final int MIN_CELLS = 16;
   private static final double HOT_SHARE = 0.05;
-  private static final int MOST_KEYS = 20;
+  private static final int MAX_KEYS = 20;
 
   /** Takes the most frequent key as hot whatever its size, and any other with a real share. */
-  public static DirectedPlanner withMeasuredKeys(JoinFacts facts, Scales scales) {
+  static DirectedPlanner withMeasuredKeys(JoinFacts facts, BroadcastCheck check) {
     Side hot = topRows(facts, Side.RIGHT) > topRows(facts, Side.LEFT) ? Side.RIGHT : Side.LEFT;
     var counts = facts.on(hot).keys();
     Set<Long> keys = new HashSet<>();
@@ -32,21 +32,21 @@ public record DirectedPlanner(
         .forEach(
             (key, rows) -> {
               if (keys.isEmpty()
-                  || (rows >= Math.max(2, HOT_SHARE * counts.rows()) && keys.size() < MOST_KEYS)) {
+                  || (rows >= Math.max(2, HOT_SHARE * counts.rows()) && keys.size() < MAX_KEYS)) {
                 keys.add(key);
               }
             });
-    return new DirectedPlanner(facts, scales, hot, keys, counts.nullRows() > 0);
+    return new DirectedPlanner(facts, check, hot, keys, counts.nullRows() > 0);
   }
 
   /** Takes the named keys to be hot on the side with more rows. */
-  public static DirectedPlanner withKeys(
-      JoinFacts facts, Scales scales, Set<Long> keys, boolean nulls) {
+  static DirectedPlanner withKeys(
+      JoinFacts facts, BroadcastCheck check, Set<Long> keys, boolean nulls) {
     Side hot =
         facts.on(Side.RIGHT).rows() > facts.on(Side.LEFT).rows() && facts.on(Side.LEFT).rows() > 0
             ? Side.RIGHT
             : Side.LEFT;
-    return new DirectedPlanner(facts, scales, hot, keys, nulls);
+    return new DirectedPlanner(facts, check, hot, keys, nulls);
   }
 
   private static double topRows(JoinFacts facts, Side side) {
@@ -54,9 +54,11 @@ public record DirectedPlanner(
     return Math.max(top, facts.keptNulls(side));
   }
 
-  /** Returns the best way that is right for the named keys. */
-  public Routes plan() {
-    String reason = "the caller named the hot keys";
+  /** Returns the best way that is right for these keys. */
+  Routes plan(String reason) {
+    if (keys.isEmpty() && !spreadsNulls()) {
+      return Routes.plain("no key is known to be hot");
+    }
     boolean broadcasts = facts.broadcastLimit().bytes() > 0 || keys.isEmpty();
     return (broadcasts && facts.isRepeatable() ? isolate(reason) : Optional.<Routes>empty())
         .or(() -> salt(reason))
@@ -66,7 +68,7 @@ public record DirectedPlanner(
   }
 
   /** Returns the routes of the forced strategy, or throws if it cannot be right. */
-  public Routes plan(JoinStrategy forced) {
+  Routes plan(JoinStrategy forced) {
     String reason = "the caller forced it";
     return switch (forced) {
       case PLAIN -> Routes.plain(reason);
@@ -91,20 +93,20 @@ public record DirectedPlanner(
     return Stream.of(Side.RIGHT, Side.LEFT)
         .filter(side -> facts.type().canCopy(side) || facts.type() == JoinType.FULL_OUTER)
         .sorted(Comparator.comparingDouble(side -> facts.on(side).bytes()))
-        .filter(scales::wholeFits)
+        .filter(check::wholeFits)
         .findFirst()
         .map(side -> Routes.broadcast(side, reason))
         .orElseThrow(() -> tooLarge("a whole side"));
   }
 
   private Optional<Routes> isolate(String reason) {
-    return keys.isEmpty() || scales.keysFit(hot.other(), keys)
+    return keys.isEmpty() || check.keysFit(hot.other(), keys)
         ? Optional.of(Routes.isolate(List.of(new Isolated(hot, keys, spreadsNulls())), reason))
         : Optional.empty();
   }
 
   private Optional<Routes> salt(String reason) {
-    int cells = Math.max(LEAST_CELLS, 2 * facts.cores());
+    int cells = Math.max(MIN_CELLS, 2 * facts.cores());
     Map<Long, Both<Integer>> grids = new HashMap<>();
     for (long key : keys) {
       boolean counted = facts.on(hot).keys().frequent().containsKey(key);

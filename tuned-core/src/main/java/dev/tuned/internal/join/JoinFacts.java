@@ -8,6 +8,7 @@ import java.util.Set;
  *
  * @param broadcastLimit the largest hash table to broadcast; zero if broadcasts are turned off
  * @param aqeSplitsAbove the decoded size from which AQE splits a partition by itself
+ * @param cannotFail whether nothing in either side can fail, so that dropping rows hides no error
  */
 record JoinFacts(
     JoinType type,
@@ -15,10 +16,11 @@ record JoinFacts(
     Both<SideProfile> sides,
     int cores,
     DataSize broadcastLimit,
-    double aqeSplitsAbove) {
+    double aqeSplitsAbove,
+    boolean cannotFail) {
 
   /** The exact check that comes before any broadcast. */
-  interface Scales {
+  interface BroadcastCheck {
     boolean wholeFits(Side side);
 
     boolean keysFit(Side side, Set<Long> keys);

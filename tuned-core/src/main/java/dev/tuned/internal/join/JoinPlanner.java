@@ -3,11 +3,11 @@ package dev.tuned.internal.join;
 import static dev.tuned.internal.join.SideProfile.SHUFFLE;
 import static dev.tuned.internal.join.SideProfile.SHUFFLE_READ;
 
-import dev.tuned.internal.join.JoinFacts.Scales;
+import dev.tuned.internal.cost.JoinMemory;
+import dev.tuned.internal.join.JoinFacts.BroadcastCheck;
 import dev.tuned.internal.join.Routes.Isolated;
+import dev.tuned.internal.join.Routes.RuntimeFilter;
 import dev.tuned.internal.join.Routes.Salted;
-import dev.tuned.internal.join.Routes.Thinned;
-import dev.tuned.internal.join.hash.HashJoins;
 import dev.tuned.size.DataSize;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,38 +23,40 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Picks routes by cost. Costs are core time, in the units of {@link SideProfile}. */
-public final class JoinPlanner {
-  public static final Routes BROADCAST_BY_SPARK =
-      Routes.plain("Spark broadcasts one side by itself");
+final class JoinPlanner {
+  static final Routes BROADCAST_BY_SPARK = Routes.plain("Spark broadcasts one side by itself");
 
-  private static final double LEAST_BYTES = 64 << 20;
-  private static final double LEAST_PAIRS = 2e7;
-  static final double LEAST_PARTNERS_TO_EXPLODE = 8;
+  static final double MIN_BYTES = 64 << 20;
+  private static final double MIN_PAIRS = 2e7;
+  static final double MIN_PARTNERS_TO_EXPLODE = 8;
   private static final double PAIR = 0.1;
   private static final double PROBE = 0.3;
   private static final double SALTING_OVERHEAD = 1.25;
-  private static final double LEAST_GAIN = 1.1;
-  private static final int MOST_ISOLATED_KEYS = 4096;
-  private static final int MOST_SALTED_KEYS = 64;
-  private static final int FEW_KEYS = 10;
+  private static final double MIN_GAIN = 1.1;
+  private static final int MAX_ISOLATED_KEYS = 4096;
+  private static final int MAX_SALTED_KEYS = 64;
+  static final int FEW_KEYS = 10;
+
+  /** More than a few keys make the filter dearer, which this share of the rows repays. */
+  static final double MIN_TAIL_SHARE = 0.03;
 
   private final JoinFacts facts;
-  private final Scales scales;
+  private final BroadcastCheck check;
   private final List<String> reasons = new ArrayList<>();
   private final Set<Long> routed = new HashSet<>();
 
-  private JoinPlanner(JoinFacts facts, Scales scales) {
+  private JoinPlanner(JoinFacts facts, BroadcastCheck check) {
     this.facts = facts;
-    this.scales = scales;
+    this.check = check;
   }
 
-  public static Routes plan(JoinFacts facts, Scales scales) {
-    return new JoinPlanner(facts, scales).plan();
+  static Routes plan(JoinFacts facts, BroadcastCheck check) {
+    return new JoinPlanner(facts, check).plan();
   }
 
   /** Returns whether inputs of so many rows could hold enough work for any route to pay. */
   static boolean mayPay(double leftRows, double rightRows) {
-    return leftRows * rightRows >= LEAST_PAIRS || leftRows + rightRows >= LEAST_BYTES / 1024;
+    return leftRows * rightRows >= MIN_PAIRS || leftRows + rightRows >= MIN_BYTES / 1024;
   }
 
   private Routes plan() {
@@ -77,22 +79,24 @@ public final class JoinPlanner {
     if (reasons.isEmpty()) {
       return Routes.plain(whyNothingPays());
     }
-    Optional<Thinned> thinned = isolated.stream().findFirst().flatMap(this::thinning);
-    return new Routes(Optional.empty(), isolated, salted, thinned, String.join("; ", reasons));
+    Optional<RuntimeFilter> runtimeFilter =
+        isolated.stream().findFirst().flatMap(this::runtimeFilter);
+    return new Routes(
+        Optional.empty(), isolated, salted, runtimeFilter, String.join("; ", reasons));
   }
 
   private Optional<Routes> withNoShuffleToMend() {
     if (isBroadcastBySpark()) {
       return Optional.of(BROADCAST_BY_SPARK);
     }
-    if (facts.bytes() < LEAST_BYTES) {
+    if (facts.bytes() < MIN_BYTES) {
       return Optional.of(Routes.plain("about " + size(facts.bytes()) + " is too little to matter"));
     }
     return facts
         .type()
         .copyableSides()
         .filter(this::isWorthBroadcasting)
-        .filter(scales::wholeFits)
+        .filter(check::wholeFits)
         .findFirst()
         .map(
             side ->
@@ -128,7 +132,7 @@ public final class JoinPlanner {
     left.frequent()
         .forEach(
             (key, rows) -> {
-              if (Math.min(rows, right.rowsOf(key)) >= LEAST_PARTNERS_TO_EXPLODE) {
+              if (Math.min(rows, right.rowsOf(key)) >= MIN_PARTNERS_TO_EXPLODE) {
                 pairs.put(key, rows * right.rowsOf(key));
               }
             });
@@ -141,9 +145,9 @@ public final class JoinPlanner {
     }
     Map<Long, Both<Integer>> grids = new HashMap<>();
     pairs.entrySet().stream()
-        .filter(key -> key.getValue() >= Math.max(LEAST_PAIRS, work / facts.cores() / 2))
+        .filter(key -> key.getValue() >= Math.max(MIN_PAIRS, work / facts.cores() / 2))
         .sorted(Map.Entry.<Long, Double>comparingByValue().reversed())
-        .limit(MOST_SALTED_KEYS)
+        .limit(MAX_SALTED_KEYS)
         .forEach(
             key ->
                 Grids.of(facts, key.getKey(), cells(key.getValue() / work))
@@ -173,10 +177,10 @@ public final class JoinPlanner {
         hot.rereadCost() + (keys.isEmpty() ? 0 : 2 * facts.on(side.other()).rereadCost());
     if (!facts.isRepeatable()
         || rows == 0
-        || saved < LEAST_GAIN * spent + 0.05 * SHUFFLE * facts.bytes()) {
+        || saved < MIN_GAIN * spent + 0.05 * SHUFFLE * facts.bytes()) {
       return Optional.empty();
     }
-    if (!keys.isEmpty() && !scales.keysFit(side.other(), Set.copyOf(keys))) {
+    if (!keys.isEmpty() && !check.keysFit(side.other(), Set.copyOf(keys))) {
       return Optional.empty();
     }
     routed.addAll(keys);
@@ -203,7 +207,7 @@ public final class JoinPlanner {
     for (var key : facts.on(side).keys().frequent().entrySet()) {
       double its = partners.rowsOf(key.getKey());
       if (!routed.contains(key.getKey())
-          && keys.size() < MOST_ISOLATED_KEYS
+          && keys.size() < MAX_ISOLATED_KEYS
           && key.getValue() >= 16 * its
           && 2 * tableBytes(side.other(), partnerRows + its) <= facts.broadcastLimit().bytes()) {
         keys.add(key.getKey());
@@ -215,13 +219,13 @@ public final class JoinPlanner {
     if (rowsOf(side, keys) < rows / 100) {
       return List.of();
     }
-    return rowsOf(side, keys) - rowsOf(side, few) < 0.03 * rows ? few : keys;
+    return rowsOf(side, keys) - rowsOf(side, few) < MIN_TAIL_SHARE * rows ? few : keys;
   }
 
   /** Salting moves no fewer bytes, so it pays only against a straggler that AQE will not split. */
   private Salted stragglers(Side side) {
     double shuffle = SHUFFLE * facts.bytes();
-    if (shuffle + stragglerCost(side) < LEAST_GAIN * SALTING_OVERHEAD * shuffle) {
+    if (shuffle + stragglerCost(side) < MIN_GAIN * SALTING_OVERHEAD * shuffle) {
       return Salted.NONE;
     }
     SideProfile hot = facts.on(side);
@@ -231,7 +235,7 @@ public final class JoinPlanner {
         .frequent()
         .forEach(
             (key, rows) -> {
-              if (rows >= least && grids.size() < MOST_SALTED_KEYS && facts.canCopy(side.other())) {
+              if (rows >= least && grids.size() < MAX_SALTED_KEYS && facts.canCopy(side.other())) {
                 Grids.splitting(side, cells(rows / hot.rows()), facts)
                     .ifPresent(grid -> grids.put(key, grid));
               }
@@ -262,7 +266,7 @@ public final class JoinPlanner {
   }
 
   /** Once the hot rows are gone, most of the other side may have nothing left to match. */
-  private Optional<Thinned> thinning(Isolated route) {
+  private Optional<RuntimeFilter> runtimeFilter(Isolated route) {
     Side side = route.hot().other();
     SideProfile hot = facts.on(route.hot());
     SideProfile partners = facts.on(side);
@@ -270,9 +274,10 @@ public final class JoinPlanner {
     double saved = SHUFFLE * (partners.rows() - cold) * partners.rowBytes();
     double spent = hot.rereadCost() * Math.min(1, 16 / hot.rowBytes()) + PROBE * partners.bytes();
     return !facts.type().keepsUnmatched(side)
+            && facts.cannotFail()
             && cold <= BloomFilters.MOST_ITEMS
             && saved > 2 * spent
-        ? Optional.of(new Thinned(side, (long) cold))
+        ? Optional.of(new RuntimeFilter(side, (long) cold))
         : Optional.empty();
   }
 
@@ -287,7 +292,7 @@ public final class JoinPlanner {
         + " have the hottest key, but "
         + (facts.isRepeatable()
             ? "a second read would cost more than it saves"
-            : "a side might give other rows if read twice")
+            : "a side cannot safely be read twice")
         + ", and so would salting";
   }
 
@@ -302,7 +307,7 @@ public final class JoinPlanner {
   }
 
   private double tableBytes(Side side, double rows) {
-    return rows * (facts.on(side).rowBytes() + HashJoins.BYTES_PER_ENTRY);
+    return rows * (facts.on(side).rowBytes() + JoinMemory.BYTES_PER_ENTRY);
   }
 
   private double rowsOf(Side side, Collection<Long> keys) {

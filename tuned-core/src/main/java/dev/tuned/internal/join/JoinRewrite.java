@@ -1,14 +1,12 @@
 package dev.tuned.internal.join;
 
-import static org.apache.spark.sql.functions.not;
+import static dev.tuned.internal.plan.Expressions.alias;
 
-import dev.tuned.internal.cost.Memory;
-import dev.tuned.internal.join.Routes.Isolated;
-import dev.tuned.internal.join.Routes.Salted;
+import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.join.hash.HashJoins;
-import dev.tuned.internal.plan.Columns;
-import dev.tuned.internal.plan.EquiJoin;
-import dev.tuned.internal.plan.JoinInput;
+import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.Keys;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,74 +16,92 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Not;
+import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
+import scala.Option;
 
 /**
  * Builds the plan for a set of routes: a union of joins over disjoint sets of keys. The first
- * branch has the original join's columns, so the caller's references resolve on the union.
+ * branch has the original join's columns, so the operators above resolve on the union. Every join
+ * in it has a hint, which keeps the rule from it if Spark optimizes the plan again.
  */
-public final class JoinRewrite {
-  private final EquiJoin join;
-  private final Both<JoinInput> inputs;
+final class JoinRewrite {
+  private final SkewedJoin decided;
+  private final Routes routes;
   private final JoinType type;
   private final Set<Long> takenKeys = new HashSet<>();
   private final Set<Side> takenNulls = EnumSet.noneOf(Side.class);
-  private final List<Dataset<Row>> branches = new ArrayList<>();
+  private final List<LogicalPlan> branches = new ArrayList<>();
 
-  private JoinRewrite(EquiJoin join, Both<JoinInput> inputs) {
-    this.join = join;
-    this.inputs = inputs;
-    type = JoinType.ofSql(join.type());
+  JoinRewrite(SkewedJoin decided) {
+    this.decided = decided;
+    routes = decided.routes();
+    type = JoinType.of(decided.join().join());
   }
 
-  public static Dataset<Row> apply(EquiJoin join, Both<JoinInput> inputs, Routes routes) {
-    JoinRewrite rewrite = new JoinRewrite(join, inputs);
-    routes
-        .broadcast()
-        .ifPresentOrElse(
-            side -> rewrite.addBroadcast(side, Both.of(each -> inputs.on(each).rows())),
-            () -> rewrite.addRoutes(routes));
-    return join.replacedBy(rewrite.branches.stream().reduce(Dataset::union).orElseThrow());
-  }
-
-  private void addRoutes(Routes routes) {
-    for (Isolated route : routes.isolated()) {
-      addBroadcast(
-          route.hot().other(), take(route.keys(), route.nulls() ? Set.of(route.hot()) : Set.of()));
+  LogicalPlan over(Both<LogicalPlan> inputs) {
+    routes.broadcast().ifPresentOrElse(side -> addBroadcast(side, inputs), () -> addRoutes(inputs));
+    if (branches.size() == 1) {
+      return branches.get(0);
     }
-    Salted salted = routes.salted();
-    SaltedJoin salting = new SaltedJoin(inputs, join.condition(), salted);
-    boolean needsOwnBranch =
-        Arrays.stream(Side.values()).anyMatch(side -> salted.copies(side) && !type.canCopy(side));
+    return Members.create(Union.class, Scala.seq(branches));
+  }
+
+  private void addRoutes(Both<LogicalPlan> inputs) {
+    for (Routes.Isolated route : routes.isolated()) {
+      addBroadcast(
+          route.hot().other(),
+          take(inputs, route.keys(), route.nulls() ? Set.of(route.hot()) : Set.of()));
+    }
+    Routes.Salted salted = routes.salted();
+    SaltedJoin salting = new SaltedJoin(decided);
+    boolean needsOwnBranch = salted.copiesPreservedSide(type);
     if (needsOwnBranch) {
-      Both<Dataset<Row>> rows = take(salted.keys().keySet(), salted.nulls());
+      Both<LogicalPlan> rows = take(inputs, salted.keys().keySet(), salted.nulls());
       addCopying(salted::copies, rows, narrowed -> salting.join(rows, narrowed));
     }
-    Both<Dataset<Row>> rest = Both.of(side -> rest(side, routes));
+    Both<LogicalPlan> rest = Both.of(side -> filteredRest(inputs, side));
+    // With the hot keys gone the partitions are even, and seldom need sorting.
     branches.add(
         0,
         salted.isEmpty() || needsOwnBranch
-            ? join(hashedIfTheyFit(rest), type)
+            ? join(rest, type, decided.join().condition(), hashedIfItFits())
             : salting.join(rest, type));
   }
 
-  /** With the hot keys gone the partitions are even, and seldom need sorting. */
-  private static Both<Dataset<Row>> hashedIfTheyFit(Both<Dataset<Row>> rows) {
-    long limit = Memory.of(rows.left().sparkSession()).hashTableLimit().bytes();
-    return Both.of(side -> HashJoins.ifItFits(rows.on(side), limit));
+  private JoinHint hashedIfItFits() {
+    return new JoinHint(HashJoins.ifItFits(decided.tableLimit()), Option.empty());
   }
 
-  private void addBroadcast(Side copied, Both<Dataset<Row>> rows) {
-    Both<Dataset<Row>> hinted =
-        Both.of(side -> side == copied ? rows.on(side).hint("broadcast") : rows.on(side));
-    addCopying(side -> side == copied, rows, narrowed -> join(hinted, narrowed));
+  private void addBroadcast(Side copied, Both<LogicalPlan> rows) {
+    Both<Option<HintInfo>> hints =
+        Both.of(
+            side -> side == copied ? JoinHints.of(BROADCAST$.MODULE$) : Option.<HintInfo>empty());
+    JoinHint hint = new JoinHint(hints.left(), hints.right());
+    addCopying(
+        side -> side == copied,
+        rows,
+        narrowed -> join(rows, narrowed, decided.join().condition(), hint));
   }
 
   /** A task that holds a copy of a row cannot tell whether the row matched elsewhere. */
   private void addCopying(
-      Predicate<Side> copied, Both<Dataset<Row>> rows, Function<JoinType, Dataset<Row>> joinAs) {
+      Predicate<Side> copied, Both<LogicalPlan> rows, Function<JoinType, LogicalPlan> joinAs) {
     List<Side> unsure =
         Arrays.stream(Side.values()).filter(copied.and(side -> !type.canCopy(side))).toList();
     if (type.onlyFilters() && !unsure.isEmpty()) {
@@ -100,73 +116,78 @@ public final class JoinRewrite {
     unsure.forEach(side -> branches.add(unmatched(side, rows)));
   }
 
-  private Dataset<Row> unmatched(Side kept, Both<Dataset<Row>> rows) {
-    Both<List<Column>> columns =
-        Both.of(side -> side == kept ? Columns.of(rows.on(side)) : Columns.nulls(rows.on(side)));
-    return filtered(kept, rows, JoinType.LEFT_ANTI)
-        .select(Columns.concat(columns.left(), columns.right()));
+  private LogicalPlan unmatched(Side kept, Both<LogicalPlan> rows) {
+    List<Expression> columns = new ArrayList<>();
+    for (Side side : Side.values()) {
+      for (Attribute column : Plans.output(rows.on(side))) {
+        columns.add(
+            side == kept ? column : alias(new Literal(null, column.dataType()), column.name()));
+      }
+    }
+    return Plans.project(columns, filtered(kept, rows, JoinType.LEFT_ANTI));
   }
 
   /**
    * Runs a semi or anti join. Where only keys count, the other side shrinks to its distinct keys.
    */
-  private Dataset<Row> filtered(Side kept, Both<Dataset<Row>> rows, JoinType how) {
-    Dataset<Row> others = rows.on(kept.other());
-    if (join.hasOtherConditions()) {
-      return rows.on(kept).join(others, join.condition(), how.name());
+  private LogicalPlan filtered(Side kept, Both<LogicalPlan> rows, JoinType how) {
+    LogicalPlan others = rows.on(kept.other());
+    Expression condition = decided.join().condition();
+    if (!decided.join().hasOtherConditions()) {
+      List<Alias> keys =
+          decided.keys(kept.other()).expressions().stream().map(key -> alias(key, "key")).toList();
+      var columns = Scala.seq(keys.stream().map(Alias::toAttribute).toList());
+      others = Members.create(Aggregate.class, columns, columns, Plans.project(keys, others));
+      condition = decided.keys(kept).matches(Plans.output(others));
     }
-    Dataset<Row> keys =
-        others.select(keys(kept.other()).columns().toArray(Column[]::new)).distinct();
-    return rows.on(kept).join(keys, keys(kept).matches(Columns.of(keys)), how.name());
+    return join(new Both<>(rows.on(kept), others), how, condition, hashedIfItFits());
   }
 
-  private Dataset<Row> join(Both<Dataset<Row>> rows, JoinType how) {
-    return rows.left().join(rows.right(), join.condition(), how.name());
+  static Join join(Both<LogicalPlan> rows, JoinType how, Expression condition, JoinHint hint) {
+    return new Join(rows.left(), rows.right(), how.inCatalyst(), Option.apply(condition), hint);
   }
 
   /** Returns the rows with these keys, which the rest then leaves out. */
-  private Both<Dataset<Row>> take(Set<Long> keys, Set<Side> nulls) {
+  private Both<LogicalPlan> take(Both<LogicalPlan> inputs, Set<Long> keys, Set<Side> nulls) {
     takenKeys.addAll(keys);
     takenNulls.addAll(nulls);
     return Both.of(
         side -> {
-          Column taken = keys(side).isAnyOf(keys);
-          return inputs
-              .on(side)
-              .rows()
-              .filter(nulls.contains(side) ? taken.or(keys(side).fingerprint().isNull()) : taken);
+          Keys key = decided.keys(side);
+          Expression taken = key.isAnyOf(keys);
+          return new Filter(
+              nulls.contains(side) ? new Or(taken, new IsNull(key.fingerprint())) : taken,
+              inputs.on(side));
         });
   }
 
-  private Dataset<Row> rest(Side side, Routes routes) {
+  private LogicalPlan filteredRest(Both<LogicalPlan> inputs, Side side) {
+    LogicalPlan rest = rest(inputs, side);
     return routes
-        .thinned()
-        .filter(thinned -> thinned.side() == side)
+        .runtimeFilter()
+        .filter(filter -> filter.side() == side && !type.keepsUnmatched(side))
         .map(
-            thinned ->
-                rest(side)
-                    .filter(
-                        BloomFilters.mayOccur(
-                            keys(side),
-                            rest(side.other()),
-                            keys(side.other()),
-                            thinned.otherKeys())))
-        .orElseGet(() -> rest(side));
+            filter ->
+                BloomFilters.mayOccur(
+                    decided.keys(side),
+                    rest(inputs, side.other()),
+                    decided.keys(side.other()),
+                    filter.otherKeys()))
+        .<LogicalPlan>map(mayOccur -> new Filter(mayOccur, rest))
+        .orElse(rest);
   }
 
-  private Dataset<Row> rest(Side side) {
-    Dataset<Row> rows = inputs.on(side).rows();
+  private LogicalPlan rest(Both<LogicalPlan> inputs, Side side) {
     if (takenKeys.isEmpty() && takenNulls.isEmpty()) {
-      return rows;
+      return inputs.on(side);
     }
-    Column fingerprint = keys(side).fingerprint();
-    Column cold = not(keys(side).isAnyOf(takenKeys));
+    Expression fingerprint = decided.keys(side).fingerprint();
+    Expression cold = new Not(decided.keys(side).isAnyOf(takenKeys));
     boolean keepsNulls = type.keepsUnmatched(side) && !takenNulls.contains(side);
-    return rows.filter(
-        keepsNulls ? cold.or(fingerprint.isNull()) : cold.and(fingerprint.isNotNull()));
-  }
-
-  private Keys keys(Side side) {
-    return inputs.on(side).keys();
+    return new Filter(
+        keepsNulls
+            ? new Or(cold, new IsNull(fingerprint))
+            : new And(cold, new IsNotNull(fingerprint)),
+        inputs.on(side));
   }
 }

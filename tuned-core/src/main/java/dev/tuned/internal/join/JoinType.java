@@ -1,9 +1,10 @@
 package dev.tuned.internal.join;
 
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 
 /** A join type. Each name is one of Spark's spellings of it. */
-public enum JoinType {
+enum JoinType {
   INNER,
   LEFT_OUTER,
   RIGHT_OUTER,
@@ -11,8 +12,13 @@ public enum JoinType {
   LEFT_SEMI,
   LEFT_ANTI;
 
-  public static JoinType ofSql(String sql) {
+  static JoinType of(Join join) {
+    String sql = join.joinType().sql();
     return sql.equals("CROSS") ? INNER : valueOf(sql.replace(' ', '_'));
+  }
+
+  org.apache.spark.sql.catalyst.plans.JoinType inCatalyst() {
+    return org.apache.spark.sql.catalyst.plans.JoinType.apply(name());
   }
 
   /** Returns whether the result is a subset of the left rows. */

@@ -1,23 +1,27 @@
 package dev.tuned.internal.join;
 
+import dev.tuned.decision.Decision;
 import dev.tuned.join.JoinStrategy;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Which way each key goes. Keys that no route names are shuffled as usual.
  *
  * @param broadcast a side to broadcast whole, in which case there is no other route
- * @param thinned a side whose shuffled rows first pass a Bloom filter of the other side's keys
+ * @param runtimeFilter a side whose shuffled rows first pass a Bloom filter of the other side's
+ *     keys
  */
-public record Routes(
+record Routes(
     Optional<Side> broadcast,
     List<Isolated> isolated,
     Salted salted,
-    Optional<Thinned> thinned,
-    String reason) {
+    Optional<RuntimeFilter> runtimeFilter,
+    String reason)
+    implements Decision {
 
   /** Keys that are hot on one side, whose partners on the other are broadcast. */
   record Isolated(Side hot, Set<Long> keys, boolean nulls) {}
@@ -35,14 +39,23 @@ public record Routes(
       return keys.isEmpty() && nulls.isEmpty();
     }
 
+    /** Returns whether a side's rows are told apart, and so need a salt. */
+    boolean splits(Side side) {
+      return nulls.contains(side) || copies(side.other());
+    }
+
+    boolean copiesPreservedSide(JoinType type) {
+      return Stream.of(Side.values()).anyMatch(side -> copies(side) && !type.canCopy(side));
+    }
+
     boolean copies(Side side) {
       return keys.values().stream().anyMatch(parts -> parts.on(side.other()) > 1);
     }
   }
 
-  record Thinned(Side side, long otherKeys) {}
+  record RuntimeFilter(Side side, long otherKeys) {}
 
-  public static Routes plain(String reason) {
+  static Routes plain(String reason) {
     return new Routes(Optional.empty(), List.of(), Salted.NONE, Optional.empty(), reason);
   }
 
@@ -58,7 +71,7 @@ public record Routes(
     return new Routes(Optional.empty(), List.of(), salted, Optional.empty(), reason);
   }
 
-  public JoinStrategy strategy() {
+  JoinStrategy strategy() {
     if (!salted.isEmpty()) {
       return JoinStrategy.SALT;
     }
@@ -68,10 +81,26 @@ public record Routes(
     return broadcast.isPresent() ? JoinStrategy.BROADCAST : JoinStrategy.PLAIN;
   }
 
-  public int hotKeys() {
+  int hotKeys() {
     boolean nulls = !salted.nulls().isEmpty() || isolated.stream().anyMatch(Isolated::nulls);
     return salted.keys().size()
         + isolated.stream().mapToInt(route -> route.keys().size()).sum()
         + (nulls ? 1 : 0);
+  }
+
+  boolean readsTwice(JoinType type) {
+    return !isolated.isEmpty()
+        || salted.copiesPreservedSide(type)
+        || broadcast.filter(side -> !type.canCopy(side)).isPresent();
+  }
+
+  @Override
+  public String helper() {
+    return "saltedJoin";
+  }
+
+  @Override
+  public String choice() {
+    return strategy().name();
   }
 }

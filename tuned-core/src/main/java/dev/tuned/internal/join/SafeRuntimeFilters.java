@@ -1,7 +1,6 @@
 package dev.tuned.internal.join;
 
 import dev.tuned.internal.compat.Scala;
-import dev.tuned.internal.events.ExpressionNames;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.Sources;
@@ -87,7 +86,7 @@ public final class SafeRuntimeFilters extends SparkStrategy {
   }
 
   private static Stream<LogicalPlan> creationSides(BloomFilterMightContain filter) {
-    return ExpressionNames.all(List.of(filter.bloomFilterExpression()), SubqueryExpression.class)
+    return Expressions.all(List.of(filter.bloomFilterExpression()), SubqueryExpression.class)
         .map(SubqueryExpression::plan);
   }
 }

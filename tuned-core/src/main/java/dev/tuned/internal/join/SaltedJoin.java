@@ -1,84 +1,125 @@
 package dev.tuned.internal.join;
 
+import static dev.tuned.internal.plan.Expressions.alias;
+import static dev.tuned.internal.plan.Expressions.literal;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
-import static org.apache.spark.sql.functions.explode;
-import static org.apache.spark.sql.functions.lit;
-import static org.apache.spark.sql.functions.pmod;
-import static org.apache.spark.sql.functions.when;
 
-import dev.tuned.internal.join.Routes.Salted;
-import dev.tuned.internal.plan.Columns;
-import dev.tuned.internal.plan.JoinInput;
+import com.google.common.collect.Iterables;
+import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.join.hash.HashJoins;
+import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Keys;
-import dev.tuned.internal.stats.Salts;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Add;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.EqualTo;
+import org.apache.spark.sql.catalyst.expressions.Explode;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Multiply;
+import org.apache.spark.sql.catalyst.expressions.Pmod;
+import org.apache.spark.sql.catalyst.plans.logical.Generate;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
+import scala.Option;
 
 /**
  * One join on the key and a salt: the number of a cell in the key's grid, or zero if it has none.
  */
-record SaltedJoin(Both<JoinInput> inputs, Column condition, Salted salted) {
+record SaltedJoin(SkewedJoin decided) {
+  /** Null keys need no copies, so they can go to many more cells than there are partitions. */
+  private static final int NULL_CELLS_PER_PARTITION = 16;
 
-  Dataset<Row> join(Both<Dataset<Row>> rows, JoinType type) {
-    Both<Dataset<Row>> spread = Both.of(side -> spread(side, rows.on(side)));
-    Column sameCell = Columns.last(spread.left()).equalTo(Columns.last(spread.right()));
-    return spread
-        .left()
-        .join(spread.right(), condition.and(sameCell), type.name())
-        .select(
-            Columns.concat(
-                Columns.of(rows.left()),
-                type.onlyFilters() ? List.of() : Columns.of(rows.right())));
+  LogicalPlan join(Both<LogicalPlan> rows, JoinType type) {
+    Both<LogicalPlan> spread = Both.of(side -> spread(side, rows.on(side)));
+    Both<Attribute> cell = Both.of(side -> Iterables.getLast(Plans.output(spread.on(side))));
+    Expression condition =
+        new And(decided.join().condition(), new EqualTo(cell.left(), cell.right()));
+    JoinHint hint = new JoinHint(HashJoins.ifItFits(0), Option.empty());
+    Join joined = JoinRewrite.join(spread, type, condition, hint);
+    Set<ExprId> salts = Expressions.ids(List.of(cell.left(), cell.right()));
+    return Plans.project(
+        Plans.output(joined).stream().filter(column -> !salts.contains(column.exprId())).toList(),
+        joined);
   }
 
   /** AQE goes by input bytes, and would merge the cells again were the count not given. */
-  private Dataset<Row> spread(Side side, Dataset<Row> rows) {
-    Keys keys = inputs.on(side).keys();
-    Dataset<Row> copied = rows;
-    Column cell = part(side);
-    if (salted.copies(side)) {
-      copied = rows.select(Columns.concat(Columns.of(rows), List.of(explode(copies(side)))));
-      cell = cell.plus(Columns.last(copied));
+  private LogicalPlan spread(Side side, LogicalPlan rows) {
+    Alias own = alias(place(side), "tuned_salt");
+    LogicalPlan placed = Plans.project(with(Plans.output(rows), own), rows);
+    Attribute cell = own.toAttribute();
+    if (salted().copies(side)) {
+      Attribute copy = alias(literal(0L), "tuned_copy").toAttribute();
+      LogicalPlan copied =
+          Members.create(
+              Generate.class,
+              new Explode(copies(side)),
+              Scala.seq(List.of()),
+              false,
+              Option.empty(),
+              Scala.seq(List.of(copy)),
+              placed);
+      Alias sum = alias(new Add(cell, copy), "tuned_salt");
+      placed = Plans.project(with(Plans.output(rows), sum), copied);
+      cell = sum.toAttribute();
     }
-    Dataset<Row> withCell =
-        copied.select(Columns.concat(Columns.of(rows), List.of(cell.as("tuned_salt"))));
-    return withCell.repartition(
-        salted.partitions(), Columns.concat(keys.columns(), List.of(Columns.last(withCell))));
+    return Members.create(
+        RepartitionByExpression.class,
+        Scala.seq(with(decided.keys(side).expressions(), cell)),
+        placed,
+        Option.apply(salted().partitions()),
+        Option.empty());
+  }
+
+  private static List<Expression> with(List<? extends Expression> columns, Expression last) {
+    return Stream.concat(columns.stream(), Stream.of(last)).toList();
   }
 
   /** Returns a row's own place along its side's axis of the grid. */
-  private Column part(Side side) {
-    Keys keys = inputs.on(side).keys();
-    boolean nulls = salted.nulls().contains(side);
-    Column part = lit(0L);
-    if (!nulls && !salted.copies(side.other())) {
-      return part;
+  private Expression place(Side side) {
+    Keys keys = decided.keys(side);
+    Expression hash = decided.salts().get(side);
+    Expression place = literal(0L);
+    if (hash == null) {
+      return place;
     }
-    Column isNull = keys.fingerprint().isNull();
-    Column isHot = keys.isAnyOf(salted.keys().keySet());
-    Column hash = Salts.narrowest(inputs.on(side).rows(), nulls ? isHot.or(isNull) : isHot);
     for (var grid : keysByGrid().entrySet()) {
-      Column place = pmod(hash, lit(grid.getKey().on(side))).multiply(step(side, grid.getKey()));
-      part = when(keys.isAnyOf(grid.getValue()), place).otherwise(part);
+      Expression part = new Pmod(hash, literal((long) grid.getKey().on(side)));
+      place =
+          new If(
+              keys.isAnyOf(grid.getValue()),
+              new Multiply(part, literal(step(side, grid.getKey()))),
+              place);
     }
-    return nulls ? when(isNull, pmod(hash, lit(16 * salted.partitions()))).otherwise(part) : part;
+    Expression anywhere =
+        new Pmod(hash, literal((long) NULL_CELLS_PER_PARTITION * salted().partitions()));
+    return salted().nulls().contains(side)
+        ? new If(new IsNull(keys.fingerprint()), anywhere, place)
+        : place;
   }
 
   /** Returns every place along the other side's axis. */
-  private Column copies(Side side) {
-    Column copies = lit(new long[] {0});
+  private Expression copies(Side side) {
+    Expression copies = literal(new long[] {0});
     for (var grid : keysByGrid().entrySet()) {
       long step = step(side.other(), grid.getKey());
       long[] places =
           LongStream.range(0, grid.getKey().on(side.other())).map(at -> at * step).toArray();
-      copies = when(inputs.on(side).keys().isAnyOf(grid.getValue()), lit(places)).otherwise(copies);
+      copies = new If(decided.keys(side).isAnyOf(grid.getValue()), literal(places), copies);
     }
     return copies;
   }
@@ -87,8 +128,12 @@ record SaltedJoin(Both<JoinInput> inputs, Column condition, Salted salted) {
     return side == Side.LEFT ? grid.right() : 1;
   }
 
+  private Routes.Salted salted() {
+    return decided.routes().salted();
+  }
+
   private Map<Both<Integer>, Set<Long>> keysByGrid() {
-    return salted.keys().entrySet().stream()
+    return salted().keys().entrySet().stream()
         .collect(groupingBy(Map.Entry::getValue, mapping(Map.Entry::getKey, toSet())));
   }
 }

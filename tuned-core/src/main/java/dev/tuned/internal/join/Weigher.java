@@ -1,52 +1,53 @@
 package dev.tuned.internal.join;
 
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.join.hash.HashJoins;
+import dev.tuned.internal.cost.JoinMemory;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.Jobs;
+import dev.tuned.internal.stats.Scan;
+import dev.tuned.internal.stats.Stats;
 import java.util.Iterator;
 import java.util.List;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.types.StructType;
 
 /**
  * Weighs rows exactly before they are broadcast, so that no estimate can cost the driver's heap.
  */
-public final class Weigher {
+final class Weigher {
   private Weigher() {}
 
   /**
    * Returns whether a hash table of the rows takes at most so many bytes. It runs one job, which
    * reads only the columns that vary in width; each task stops once it alone is over the limit.
    */
-  public static boolean fitsInHashTable(Dataset<?> rows, long limit) {
-    Column[] varying =
-        Plans.output(Plans.analyzed(rows)).stream()
-            .filter(column -> !Shapes.isFixed(column.dataType()))
-            .map(Plans::column)
-            .toArray(Column[]::new);
-    Dataset<?> weighed = rows.select(varying);
+  static boolean fitsInHashTable(SparkSession spark, LogicalPlan rows, long limit) {
+    LogicalPlan weighed =
+        Plans.project(
+            Plans.output(rows).stream()
+                .filter(column -> !Shapes.isFixed(column.dataType()))
+                .toList(),
+            rows);
     StructType schema = weighed.schema();
     double rest =
         Shapes.leastRowBytes(rows.schema())
             - Shapes.leastRowBytes(schema)
-            + HashJoins.BYTES_PER_ENTRY;
-    return Jobs.measure(
-            rows.sparkSession(),
-            "weighing a broadcast",
-            () ->
-                weighed
-                    .queryExecution()
-                    .toRdd()
-                    .toJavaRDD()
-                    .mapPartitions(task -> List.of(weigh(task, schema, rest, limit)).iterator())
-                    .fold(0.0, Double::sum))
-        .filter(bytes -> bytes <= limit)
-        .isPresent();
+            + JoinMemory.BYTES_PER_ENTRY;
+    return Stats.of(spark, weighed).rowBytes() <= Scan.MAX_SAMPLED_ROW_BYTES
+        && Jobs.measure(
+                spark,
+                "weighing a broadcast",
+                () ->
+                    Plans.rows(spark, weighed)
+                        .toJavaRDD()
+                        .mapPartitions(task -> List.of(weigh(task, schema, rest, limit)).iterator())
+                        .fold(0.0, Double::sum))
+            .filter(bytes -> bytes <= limit)
+            .isPresent();
   }
 
   private static double weigh(

@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.List;
 import java.util.Optional;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
@@ -66,5 +67,22 @@ public final class DeltaScans {
 
   private static Object folderOf(Object ownerOfLog) {
     return Members.call(Members.call(ownerOfLog, "deltaLog"), "dataPath");
+  }
+
+  /**
+   * Lets Delta pin its tables' versions and skip their files now, and not later in the same batch
+   * of rules. Until then a scan has the size of the whole table, and listing its files runs a job.
+   */
+  @SuppressWarnings("unchecked")
+  public static LogicalPlan prepared(SparkSession spark, LogicalPlan plan) {
+    if (Plans.leaves(plan).stream().allMatch(leaf -> unpinnedIndexOf(leaf).isEmpty())) {
+      return plan;
+    }
+    Object optimizer = Members.call(Members.call(spark, "sessionState"), "optimizer");
+    return Members.list(optimizer, "preCBORules", Object.class).stream()
+        .filter(rule -> rule.getClass().getSimpleName().equals("PrepareDeltaScan"))
+        .findFirst()
+        .map(rule -> ((org.apache.spark.sql.catalyst.rules.Rule<LogicalPlan>) rule).apply(plan))
+        .orElse(plan);
   }
 }

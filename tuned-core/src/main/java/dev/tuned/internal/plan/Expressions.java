@@ -2,21 +2,28 @@ package dev.tuned.internal.plan;
 
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
+import org.apache.spark.sql.catalyst.expressions.XxHash64;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.ObjectType;
 
 /** Questions about Catalyst expressions. */
@@ -64,5 +71,48 @@ public final class Expressions {
     return condition instanceof And and
         ? Stream.of(and.left(), and.right()).flatMap(part -> conjuncts(part).stream()).toList()
         : List.of(condition);
+  }
+
+  /** Returns the nodes of one type within the expressions. */
+  public static <T> Stream<T> all(List<Expression> expressions, Class<T> type) {
+    return expressions.stream()
+        .flatMap(expression -> Plans.nodes(expression).stream())
+        .filter(type::isInstance)
+        .map(type::cast);
+  }
+
+  public static Literal literal(Object value) {
+    return Members.create(Literal.class, value);
+  }
+
+  /** Returns the value as a new column. */
+  public static Alias alias(Expression value, String name) {
+    return (Alias)
+        Plans.aliasedAs(
+            value,
+            Members.create(
+                AttributeReference.class,
+                name,
+                value.dataType(),
+                true,
+                Metadata.empty(),
+                NamedExpression.newExprId(),
+                Scala.seq(List.of())));
+  }
+
+  /** Returns a hash of the values, or zero if there are none. */
+  public static Expression hash(List<? extends Expression> values) {
+    return values.isEmpty() ? literal(0L) : Members.create(XxHash64.class, Scala.seq(values), 42L);
+  }
+
+  /** Returns the expression with each column named by its position in the input. */
+  public static Expression bound(Expression expression, List<Attribute> input) {
+    List<ExprId> ids = input.stream().map(Attribute::exprId).toList();
+    return Plans.rewrite(
+        expression,
+        node ->
+            node instanceof Attribute column
+                ? new BoundReference(ids.indexOf(column.exprId()), column.dataType(), true)
+                : node);
   }
 }

@@ -18,19 +18,21 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.CatalystTypeConverters;
 import org.apache.spark.sql.catalyst.expressions.Alias;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Cast;
+import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
+import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.In;
 import org.apache.spark.sql.catalyst.expressions.InSet;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Literal$;
-import org.apache.spark.sql.catalyst.expressions.TryEval;
-import org.apache.spark.sql.catalyst.expressions.XxHash64;
+import org.apache.spark.sql.catalyst.optimizer.UnwrapCastInBinaryComparison;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.functions;
+import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.IntegralType;
@@ -46,7 +48,7 @@ import scala.Option;
  */
 public final class Keys {
   /** Parquet skips pages by a short list of values, and Spark tests one without boxing. */
-  private static final int MOST_LISTED = 10;
+  private static final int MAX_LISTED = 10;
 
   private final List<Part> parts;
 
@@ -66,36 +68,38 @@ public final class Keys {
             .toList());
   }
 
-  public List<Column> columns() {
-    return parts.stream().map(part -> Plans.column(part.value)).toList();
-  }
-
   /** Returns the condition that this key equals those columns, as the join would test it. */
-  public Column matches(List<Column> others) {
-    Column condition = functions.lit(true);
-    for (int index = 0; index < parts.size(); index++) {
-      Column own = Plans.column(parts.get(index).value);
-      Column other = others.get(index);
-      condition =
-          condition.and(parts.get(index).nullSafe ? own.eqNullSafe(other) : own.equalTo(other));
-    }
-    return condition;
+  public Expression matches(List<? extends Expression> others) {
+    return IntStream.range(0, parts.size())
+        .<Expression>mapToObj(
+            at ->
+                parts.get(at).nullSafe
+                    ? new EqualNullSafe(parts.get(at).value, others.get(at))
+                    : new EqualTo(parts.get(at).value, others.get(at)))
+        .reduce(And::new)
+        .orElseThrow();
   }
 
-  /** Returns the fingerprint, which is null for a key that can match nothing. */
-  public Column fingerprint() {
-    return Plans.column(fingerprintExpression());
+  /** Returns the last parts of the key. The optimizer puts those that it adds in front. */
+  Keys last(int count) {
+    return new Keys(parts.subList(Math.max(0, parts.size() - count), parts.size()));
   }
 
   /** Returns the test for any of these fingerprints. It is null where the fingerprint is. */
-  public Column isAnyOf(Set<Long> fingerprints) {
-    if (fingerprints.isEmpty()) {
-      return functions.lit(false);
-    }
+  public Expression isAnyOf(Set<Long> fingerprints) {
     List<Long> sorted = fingerprints.stream().sorted().toList();
-    return sorted.size() <= MOST_LISTED
-        ? fingerprint().isin(sorted.toArray())
-        : Plans.column(new InSet(fingerprintExpression(), Scala.<Object>seq(sorted).toSet()));
+    if (sorted.isEmpty()) {
+      return Expressions.literal(false);
+    }
+    if (sorted.size() > MAX_LISTED) {
+      return new InSet(fingerprint(), Scala.<Object>seq(sorted).toSet());
+    }
+    Expression listed =
+        Members.create(
+            In.class, fingerprint(), Scala.seq(sorted.stream().map(Expressions::literal).toList()));
+    // Parquet takes the test only on the column itself, and not on a cast of it.
+    Filter test = new Filter(listed, new OneRowRelation());
+    return ((Filter) UnwrapCastInBinaryComparison.apply(test)).condition();
   }
 
   /**
@@ -118,7 +122,7 @@ public final class Keys {
       literals.add(
           new Part(literal(spark, values.get(index), part.value.dataType()), part.nullSafe));
     }
-    return Optional.ofNullable((Long) new Keys(literals).fingerprintExpression().eval(null));
+    return Optional.ofNullable((Long) new Keys(literals).fingerprint().eval(null));
   }
 
   private List<?> valuesOf(@Nullable Object key) {
@@ -151,19 +155,22 @@ public final class Keys {
 
   /** Returns a well-mixed long that is equal for equal keys. */
   public Expression hash() {
-    return hash(List.of(fingerprintExpression()));
+    return hash(List.of(fingerprint()));
   }
 
-  List<Expression> expressions() {
+  public List<Expression> expressions() {
     return parts.stream().map(Part::value).toList();
   }
 
-  private Expression fingerprintExpression() {
-    List<Expression> values = parts.stream().map(part -> neverFailing(part.value)).toList();
+  /** Returns the fingerprint, which is null for a key that can match nothing. */
+  public Expression fingerprint() {
+    List<Expression> values = expressions();
     if (parts.size() == 1
         && !parts.get(0).nullSafe
         && values.get(0).dataType() instanceof IntegralType) {
-      return new Cast(values.get(0), DataTypes.LongType, Option.empty());
+      return values.get(0).dataType().equals(DataTypes.LongType)
+          ? values.get(0)
+          : new Cast(values.get(0), DataTypes.LongType, Option.empty());
     }
     Expression fingerprint = hash(values);
     for (int index = 0; index < parts.size(); index++) {
@@ -187,9 +194,7 @@ public final class Keys {
         hashed.add((Expression) Members.call(collationKey, "apply", value));
       }
     }
-    return hashed.isEmpty()
-        ? new Literal(0L, DataTypes.LongType)
-        : Members.create(XxHash64.class, Scala.seq(hashed), 42L);
+    return Expressions.hash(hashed);
   }
 
   static boolean isHashable(DataType type) {
@@ -198,19 +203,5 @@ public final class Keys {
             part instanceof MapType
                 || part instanceof UserDefinedType
                 || part.typeName().matches("variant|geo.*|string collate .*"));
-  }
-
-  /** A filter that Spark would apply first may be all that keeps a key's cast from throwing. */
-  private static Expression neverFailing(Expression key) {
-    boolean safe =
-        Plans.nodes(key).stream()
-            .allMatch(
-                node ->
-                    node instanceof Attribute
-                        || node instanceof Literal
-                        || node instanceof GetStructField
-                        || (node instanceof Cast cast
-                            && Cast.canUpCast(cast.child().dataType(), cast.dataType())));
-    return safe ? key : new TryEval(key);
   }
 }

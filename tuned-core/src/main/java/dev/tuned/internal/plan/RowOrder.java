@@ -4,6 +4,7 @@ import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.runtime.Jobs;
+import dev.tuned.internal.runtime.OwnQueries;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -53,7 +54,8 @@ public final class RowOrder {
   }
 
   private static SparkPlan withExchanges(Dataset<?> dataset) {
-    return Members.create(EnsureRequirements.class).apply(Plans.freshQuery(dataset).sparkPlan());
+    return Members.create(EnsureRequirements.class)
+        .apply(OwnQueries.run(() -> Plans.freshQuery(dataset).sparkPlan()));
   }
 
   private static boolean keepsSort(SparkPlan operator) {

@@ -5,7 +5,6 @@ import dev.tuned.internal.compat.Plans;
 import java.util.Arrays;
 import java.util.OptionalDouble;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
@@ -54,11 +53,6 @@ public final class Shapes {
         .sum();
   }
 
-  public static boolean isBroadcastBySpark(SparkSession spark, LogicalPlan optimized) {
-    long threshold = spark.sessionState().conf().autoBroadcastJoinThreshold();
-    return optimized.stats().sizeInBytes().doubleValue() <= threshold;
-  }
-
   public static LogicalPlan belowProjections(LogicalPlan plan) {
     return isProjection(plan) ? belowProjections(Plans.children(plan).get(0)) : plan;
   }
@@ -67,7 +61,7 @@ public final class Shapes {
     return plan instanceof Project || plan instanceof SubqueryAlias;
   }
 
-  static LogicalPlan replaceBelowProjections(LogicalPlan plan, LogicalPlan replacement) {
+  public static LogicalPlan replaceBelowProjections(LogicalPlan plan, LogicalPlan replacement) {
     return isProjection(plan)
         ? plan.mapChildren(child -> replaceBelowProjections(child, replacement))
         : replacement;

@@ -55,19 +55,16 @@ public final class Sources {
    * {@link Reread#SAME_ROWS}. The operators above the leaves are not considered.
    */
   public static boolean giveSameRows(SparkSession spark, LogicalPlan plan) {
-    var nodes = Plans.nodes(plan);
-    return nodes.stream()
-        .allMatch(
-            node -> {
-              if (node instanceof CTERelationRef reference) {
-                return nodes.stream()
-                    .anyMatch(it -> it instanceof CTERelationDef t && t.id() == reference.cteId());
-              }
-              return Plans.children(node).isEmpty()
-                  ? reread(spark, node) == Reread.SAME_ROWS
-                  : Members.list(node, "subqueries", LogicalPlan.class).stream()
-                      .allMatch(subquery -> giveSameRows(spark, subquery));
-            });
+    return !refersOutside(plan)
+        && Plans.nodes(plan).stream()
+            .filter(node -> !(node instanceof CTERelationRef))
+            .allMatch(
+                node -> {
+                  return Plans.children(node).isEmpty()
+                      ? reread(spark, node) == Reread.SAME_ROWS
+                      : Members.list(node, "subqueries", LogicalPlan.class).stream()
+                          .allMatch(subquery -> giveSameRows(spark, subquery));
+                });
   }
 
   /** Returns what a second read of one leaf gives, within one query. */
@@ -144,5 +141,18 @@ public final class Sources {
         .filter(entry -> entry._2() != null)
         .forEach(entry -> options.put((String) entry._1(), (String) entry._2()));
     return options.getOrDefault(key, otherwise);
+  }
+
+  /** Returns whether the plan reads a WITH query that it does not define. */
+  static boolean refersOutside(LogicalPlan plan) {
+    var nodes = Plans.nodes(plan);
+    return nodes.stream()
+        .anyMatch(
+            node ->
+                node instanceof CTERelationRef reference
+                    && nodes.stream()
+                        .noneMatch(
+                            it ->
+                                it instanceof CTERelationDef def && def.id() == reference.cteId()));
   }
 }

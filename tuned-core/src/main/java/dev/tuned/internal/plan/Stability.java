@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.rdd.DeterministicLevel;
-import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Alias;
@@ -23,8 +22,9 @@ import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.optimizer.InlineCTE;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.WithCTE;
+import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.LogicalRDD;
+import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.FloatType;
@@ -68,9 +68,8 @@ public final class Stability {
   private static final Set<String> SUMS = Set.of("Average", "Sum");
 
   private final SparkSession spark;
-  private final LogicalPlan analyzed;
 
-  /** The plan with each WITH query in the place of its references. */
+  /** The plan with each WITH query and each cached query in the place of its references. */
   private final LogicalPlan root;
 
   /** The columns that a retried task may compute differently. */
@@ -84,27 +83,40 @@ public final class Stability {
 
   private final boolean sameRowsOnRetry;
 
-  private Stability(Dataset<?> dataset) {
-    spark = dataset.sparkSession();
-    analyzed = Plans.analyzed(dataset);
-    boolean alwaysInline = true;
-    root = Members.create(InlineCTE.class, alwaysInline).apply(analyzed);
+  private Stability(SparkSession spark, LogicalPlan plan) {
+    this.spark = spark;
+    root = expanded(plan);
     sameRowsOnRetry = visit(root);
   }
 
   public static Stability of(Dataset<?> dataset) {
-    return new Stability(dataset);
+    return of(dataset.sparkSession(), Plans.analyzed(dataset));
+  }
+
+  /** Judges an analyzed or an optimized plan. */
+  public static Stability of(SparkSession spark, LogicalPlan plan) {
+    return new Stability(spark, plan);
+  }
+
+  /** A cache is as stable as its query, which Spark runs again for a partition that is lost. */
+  private static LogicalPlan expanded(LogicalPlan plan) {
+    boolean alwaysInline = true;
+    boolean definesAll = plan.containsPattern(TreePattern.CTE()) && !Sources.refersOutside(plan);
+    return Plans.rewrite(
+        definesAll ? Members.create(InlineCTE.class, alwaysInline).apply(plan) : plan,
+        node ->
+            node instanceof InMemoryRelation cache
+                ? Plans.queryOf(cache)
+                    .map(query -> Plans.inPlaceOf(cache, expanded(query)))
+                    .orElse(node)
+                : node);
   }
 
   /**
    * Returns whether two reads in one query must give the same rows, as the expression sees them.
    */
-  boolean isRepeatableFor(Expression reader) {
-    // Two reads of a WITH query would put its definitions into one plan twice.
-    return Plans.nodes(analyzed).stream().noneMatch(WithCTE.class::isInstance)
-        && sameRowsOnRetry
-        && !isUnstable(reader)
-        && Sources.giveSameRows(spark, root);
+  public boolean isRepeatableFor(Expression reader) {
+    return sameRowsOnRetry && !isUnstable(reader) && Sources.giveSameRows(spark, root);
   }
 
   /** Returns whether a retried task must give the same rows, in all their columns. */
@@ -128,25 +140,24 @@ public final class Stability {
   }
 
   /** Returns whether the expression can fail, or what computes one of its columns can. */
-  boolean canFail(Expression reader) {
+  public boolean canFail(Expression reader) {
     return Failures.canFail(reader) || readsAny(reader, failing);
   }
 
   /** Returns the hashable columns that a retried task must compute alike, the narrowest first. */
-  public List<Column> stableColumns() {
+  public List<Attribute> stableColumns() {
     return columnsOtherThan(unstable);
   }
 
   /** Returns those stable columns that do no harm if they are read where the query would not. */
-  public List<Column> harmlessColumns() {
+  public List<Attribute> harmlessColumns() {
     return columnsOtherThan(Sets.union(unstable, Sets.union(failing, parsed)));
   }
 
-  private List<Column> columnsOtherThan(Set<ExprId> excluded) {
+  private List<Attribute> columnsOtherThan(Set<ExprId> excluded) {
     return Plans.output(root).stream()
         .filter(column -> !excluded.contains(column.exprId()) && Keys.isHashable(column.dataType()))
         .sorted(Comparator.comparing(column -> !Shapes.isFixed(column.dataType())))
-        .map(Plans::column)
         .toList();
   }
 

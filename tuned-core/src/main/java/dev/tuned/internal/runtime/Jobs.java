@@ -39,7 +39,8 @@ public final class Jobs {
               ? () -> Members.call(executions, WITH_SESSION_TAGS, spark, withSettings)
               : withSettings;
       Optional<T> measured =
-          Guard.attempt(what, () -> (T) Members.call(spark, "withActive", withTags));
+          Guard.attempt(
+              what, () -> (T) OwnQueries.run(() -> Members.call(spark, "withActive", withTags)));
       Guard.checkInterrupt();
       return measured;
     } finally {

@@ -49,7 +49,12 @@ public final class Switches {
     return rulesAreOn(spark) && isTrue(spark, RULES, false);
   }
 
-  private static boolean isTrue(SparkSession spark, String key, boolean otherwise) {
+  static boolean isTrue(SparkSession spark, String key, boolean otherwise) {
     return spark.conf().get(key, Boolean.toString(otherwise)).strip().equalsIgnoreCase("true");
+  }
+
+  /** Returns whether Tuned is on, and the rule is not excluded. */
+  public static boolean isOn(SparkSession spark, RuleName rule) {
+    return rulesAreOn(spark) && !rule.isAmong(spark.conf().get(TunedKeys.EXCLUDED, ""));
   }
 }

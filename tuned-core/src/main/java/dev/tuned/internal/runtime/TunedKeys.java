@@ -24,10 +24,16 @@ public final class TunedKeys {
   /** Adds decimals as longs where this is {@code true}. */
   public static final String DECIMAL_SUMS = "spark.tuned.decimalSums.enabled";
 
+  /** The names of the rules to leave out, with commas between them. */
+  public static final String EXCLUDED = "spark.tuned.rules.excluded";
+
+  /** For tests: applies each rule wherever it is right, whatever that costs. */
+  public static final String FORCE_APPLY = "spark.tuned.rules.forceApply";
+
   private static final Logger LOG = LoggerFactory.getLogger(TunedKeys.class);
   private static final String PREFIX = "spark.tuned.";
   private static final List<String> SWITCHES =
-      List.of(Switches.ENABLED, Switches.NATIVE, Switches.RULES, DECIMAL_SUMS);
+      List.of(Switches.ENABLED, Switches.NATIVE, Switches.RULES, FORCE_APPLY, DECIMAL_SUMS);
   private static final List<String> SIZES = List.of(TABLE_LIMIT, BROADCAST_LIMIT);
   private static final int MAX_REPORTED = 100;
   private static final Set<String> REPORTED = ConcurrentHashMap.newKeySet();
@@ -50,7 +56,15 @@ public final class TunedKeys {
           ? Optional.empty()
           : Optional.of("'" + value + "' is no size; give one such as 64m");
     }
-    return Stream.concat(SWITCHES.stream(), SIZES.stream())
+    if (key.equals(EXCLUDED)) {
+      return RuleName.split(value).stream()
+          .filter(rule -> RuleName.of(rule).isEmpty())
+          .findFirst()
+          .map(
+              rule -> "there is no rule '" + rule + "'; choose from " + List.of(RuleName.values()));
+    }
+    return Stream.of(SWITCHES, SIZES, List.of(EXCLUDED))
+        .flatMap(List::stream)
         .min(Comparator.comparing(known -> distance(typed, known.toLowerCase(Locale.ROOT))))
         .map(nearest -> "Tuned has no such setting; the nearest is " + nearest);
   }

@@ -1,18 +1,10 @@
 package dev.tuned.internal.stats;
 
-import dev.tuned.internal.runtime.Guard;
-import dev.tuned.internal.stats.Scan.Likeness;
-import dev.tuned.internal.stats.sample.Budget;
-import dev.tuned.internal.stats.sample.Sample;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,53 +13,33 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rows all the rows, those with a null fingerprint included
  * @param frequent the rows of each key that the sample met often enough to judge, the most first
+ * @param distinct the number of different keys
+ * @param rowsPerHit how many rows each sampled row stands for
  */
-public record KeyCounts(double rows, double nullRows, Map<Long, Double> frequent) {
+public record KeyCounts(
+    double rows, double nullRows, Map<Long, Double> frequent, double distinct, double rowsPerHit) {
   /** What is assumed where the key cannot be sampled. */
-  public static final KeyCounts NONE = new KeyCounts(0, 0, Map.of());
+  public static final KeyCounts NONE = ofRows(0);
 
-  private static final int MOST_SOURCES = 8;
-  private static final int MOST_KEYS = 10_000;
-  private static final int LEAST_HITS = 4;
-  private static final int KEPT_ROWS = 1 << 17;
+  private static final int MAX_KEYS = 5_000;
+  private static final int MIN_HITS = 4;
 
-  /**
-   * Runs one small job for each source of the key, which reads the key's columns alone.
-   *
-   * @param fingerprint a long
-   * @return empty if the key cannot be traced to a source that is cheap to read
-   */
-  public static Optional<KeyCounts> sample(Dataset<?> dataset, Column fingerprint) {
-    List<Scan> scans =
-        Lineage.of(dataset.select(fingerprint)).stream()
-            .filter(scan -> !scan.schema().isEmpty() && scan.likeness() != Likeness.SAME_VALUES)
-            .toList();
-    if (scans.isEmpty() || scans.size() > MOST_SOURCES) {
-      return Optional.empty();
-    }
-    int share = scans.size();
-    Budget budget =
-        new Budget(32 / share, (1 << 24) / share, KEPT_ROWS / share, 64L * KEPT_ROWS / share);
-    Tally tally = new Tally();
-    for (Scan scan : scans) {
-      Optional<Sample> sample = scan.sample(budget);
-      if (sample.isEmpty()) {
-        return Optional.empty();
-      }
-      double kept = Math.min(1, scan.limit() / sample.get().rows());
-      sample
-          .get()
-          .forEach((row, weight) -> tally.add(row[0], Double.isNaN(kept) ? weight : weight * kept));
-    }
-    return Optional.of(tally.counts());
+  /** A key that a sample has met this often is frequent beyond chance. */
+  private static final int CERTAIN_HITS = 16;
+
+  /** Returns the counts of so many rows, whose keys are taken to be all different. */
+  public static KeyCounts ofRows(double rows) {
+    return new KeyCounts(rows, 0, Map.of(), rows, 1);
   }
 
-  /** Counts the first rows of the Dataset itself, whatever it costs, or none if that fails. */
-  public static KeyCounts ofFirstRows(Dataset<?> dataset, Column fingerprint) {
-    Tally tally = new Tally();
-    Guard.attempt("reading the first keys", () -> dataset.select(fingerprint).takeAsList(KEPT_ROWS))
-        .ifPresent(rows -> rows.forEach(row -> tally.add(row.getAs(0), 1)));
-    return tally.counts();
+  /** Returns whether some key is frequent beyond chance. */
+  public boolean hasHotKey() {
+    return topRows() >= CERTAIN_HITS * rowsPerHit;
+  }
+
+  /** Returns the share of the rows that belong to frequent keys, other than the first few. */
+  public double shareBeyond(int keys) {
+    return frequent.values().stream().skip(keys).mapToDouble(it -> it).sum() / Math.max(1, rows);
   }
 
   /** Returns the rows of a key, taking one that the sample hardly met to have a single row. */
@@ -80,23 +52,26 @@ public record KeyCounts(double rows, double nullRows, Map<Long, Double> frequent
     return frequent.values().stream().findFirst().orElse(0.0);
   }
 
-  private static final class Tally {
+  /** Adds up a sample. */
+  static final class Tally {
     private record Count(int hits, double rows) {
       Count plus(Count other) {
         return new Count(hits + other.hits, rows + other.rows);
       }
 
       boolean isReliable() {
-        return hits >= LEAST_HITS || rows <= hits;
+        return hits >= MIN_HITS || rows <= hits;
       }
     }
 
     private final Map<Long, Count> counts = new HashMap<>();
+    private long sampled;
     private double rows;
     private double nullRows;
 
     void add(@Nullable Long key, double weight) {
       rows += weight;
+      sampled++;
       if (key == null) {
         nullRows += weight;
       } else {
@@ -109,9 +84,18 @@ public record KeyCounts(double rows, double nullRows, Map<Long, Double> frequent
       counts.entrySet().stream()
           .filter(entry -> entry.getValue().isReliable())
           .sorted(Comparator.comparingDouble(entry -> -entry.getValue().rows()))
-          .limit(MOST_KEYS)
+          .limit(MAX_KEYS)
           .forEachOrdered(entry -> frequent.put(entry.getKey(), entry.getValue().rows()));
-      return new KeyCounts(rows, nullRows, Collections.unmodifiableMap(frequent));
+      double rowsPerHit = rows / Math.max(1, sampled);
+      return new KeyCounts(
+          rows, nullRows, Collections.unmodifiableMap(frequent), distinct(), rowsPerHit);
+    }
+
+    /** Haas and Stokes' estimator: the more keys were met only once, the more were never met. */
+    private double distinct() {
+      double hits = counts.values().stream().mapToDouble(Count::hits).sum();
+      double once = (double) counts.values().stream().filter(it -> it.hits() == 1).count();
+      return hits == 0 ? 0 : hits * counts.size() / (hits - once + once * hits / (rows - nullRows));
     }
   }
 }

@@ -2,9 +2,8 @@ package dev.tuned.internal.stats;
 
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.Expressions;
-import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.Jobs;
 import dev.tuned.internal.stats.Scan.Likeness;
 import java.util.ArrayList;
@@ -12,7 +11,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -22,7 +20,6 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
-import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
@@ -42,15 +39,26 @@ import org.apache.spark.sql.catalyst.plans.logical.Window;
  */
 public final class Lineage {
   private final SparkSession spark;
+  private final boolean triesLookups;
 
-  private Lineage(SparkSession spark) {
+  private Lineage(SparkSession spark, boolean triesLookups) {
     this.spark = spark;
+    this.triesLookups = triesLookups;
   }
 
   /** Returns one scan for each source, or none if the plan cannot be optimized. */
   public static List<Scan> of(Dataset<?> dataset) {
-    SparkSession spark = dataset.sparkSession();
-    return Jobs.measure(spark, "tracing", () -> new Lineage(spark).scans(Plans.optimized(dataset)))
+    return Stats.of(dataset).map(Stats::scans).orElse(List.of());
+  }
+
+  /**
+   * Returns one scan for each source of an optimized plan.
+   *
+   * @param triesLookups whether a scan includes its joins with small tables, which takes a look at
+   *     each
+   */
+  static List<Scan> of(SparkSession spark, LogicalPlan plan, boolean triesLookups) {
+    return Jobs.measure(spark, "tracing", () -> new Lineage(spark, triesLookups).scans(plan))
         .orElse(List.of());
   }
 
@@ -59,7 +67,7 @@ public final class Lineage {
     if (children.isEmpty()) {
       return List.of(new Scan(spark, plan));
     }
-    Optional<LookupJoin> lookup = LookupJoin.of(spark, plan);
+    Optional<LookupJoin> lookup = triesLookups ? LookupJoin.of(spark, plan) : Optional.empty();
     List<Scan> scans = new ArrayList<>();
 
     List<List<Scan>> below = children.stream().map(this::scans).toList();
@@ -80,11 +88,7 @@ public final class Lineage {
 
   private boolean shuffles(LogicalPlan operator) {
     if (operator instanceof Join join) {
-      return Stream.of(join.hint().leftHint(), join.hint().rightHint())
-              .noneMatch(
-                  hint -> hint.isDefined() && hint.get().strategy().contains(BROADCAST$.MODULE$))
-          && !Shapes.isBroadcastBySpark(spark, join.left())
-          && !Shapes.isBroadcastBySpark(spark, join.right());
+      return !Broadcasts.isChosen(join, spark.sessionState().conf());
     }
     return (operator instanceof Sort sort && sort.global())
         || operator instanceof RepartitionOperation
@@ -154,7 +158,7 @@ public final class Lineage {
         columns.stream().filter(column -> canEvaluate(column, available)).toList();
     return kept.equals(Plans.output(scan.plan()))
         ? scan
-        : scan.with(Members.create(Project.class, Scala.seq(kept), scan.plan()));
+        : scan.with(Plans.project(kept, scan.plan()));
   }
 
   private static boolean canEvaluate(Expression expression, Set<ExprId> available) {

@@ -1,30 +1,33 @@
 package dev.tuned.internal.stats;
 
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.Shapes;
+import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.FullOuter$;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.RightOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
-import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import scala.Option;
 
 /** A join with a table so small and so cheap to read that a sample of the other side can try it. */
 record LookupJoin(Join join, boolean tableOnTheRight) {
   /** Every sample broadcasts the table anew. */
   private static final long MOST_STORED_BYTES = 2 << 20;
 
+  private static final long MAX_DECODED_BYTES = 32 << 20;
+
   static Optional<LookupJoin> of(SparkSession spark, LogicalPlan plan) {
     if (!(plan instanceof Join join)
         || join.joinType().equals(FullOuter$.MODULE$)
-        || !EquiJoin.hasKey(join)
+        || EquiJoin.of(join).isEmpty()
         || Expressions.isOpaque(join.condition().get())) {
       return Optional.empty();
     }
@@ -40,12 +43,17 @@ record LookupJoin(Join join, boolean tableOnTheRight) {
   private static boolean isSmallTable(SparkSession spark, LogicalPlan side) {
     LogicalPlan source = Shapes.belowRowByRow(side);
     return Plans.children(source).isEmpty()
-        && Shapes.isBroadcastBySpark(spark, side)
+        && Broadcasts.isSmall(side, spark.sessionState().conf())
         && side.stats().sizeInBytes().doubleValue() <= MOST_STORED_BYTES
         && Plans.nodes(side).stream()
             .flatMap(node -> Plans.expressions(node).stream())
             .noneMatch(Expressions::isOpaque)
-        && new Scan(spark, source).storage().isPresent();
+        && isSmallInMemory(new Scan(spark, source));
+  }
+
+  private static boolean isSmallInMemory(Scan table) {
+    return table.storage().isPresent()
+        && table.footers().filter(it -> it.decodedBytes() > MAX_DECODED_BYTES).isEmpty();
   }
 
   LogicalPlan streamed() {
@@ -54,19 +62,10 @@ record LookupJoin(Join join, boolean tableOnTheRight) {
 
   /** Returns the same join, with other rows in place of the large side. */
   Join over(LogicalPlan rows) {
-    Option<HintInfo> broadcast = Option.apply(new HintInfo(Option.apply(BROADCAST$.MODULE$)));
-    return tableOnTheRight
-        ? new Join(
-            rows,
-            join.right(),
-            join.joinType(),
-            join.condition(),
-            new JoinHint(Option.empty(), broadcast))
-        : new Join(
-            join.left(),
-            rows,
-            join.joinType(),
-            join.condition(),
-            new JoinHint(broadcast, Option.empty()));
+    List<LogicalPlan> sides =
+        tableOnTheRight ? List.of(rows, join.right()) : List.of(join.left(), rows);
+    Join unhinted =
+        new Join(sides.get(0), sides.get(1), join.joinType(), join.condition(), JoinHint.NONE());
+    return JoinHints.with(unhinted, !tableOnTheRight, JoinHints.of(BROADCAST$.MODULE$));
   }
 }

@@ -2,6 +2,7 @@ package dev.tuned.internal.stats;
 
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.runtime.OwnQueries;
 import java.util.Iterator;
 import java.util.List;
 import org.apache.spark.sql.Column;
@@ -16,7 +17,8 @@ public final class PartitionRows {
    * plan drops its columns: elsewhere fewer would change how Spark joins, and merges partitions.
    */
   public static List<Long> count(Dataset<?> dataset) {
-    boolean rowByRow = Plans.children(Shapes.belowRowByRow(Plans.optimized(dataset))).isEmpty();
+    boolean rowByRow =
+        Plans.children(Shapes.belowRowByRow(OwnQueries.optimized(dataset))).isEmpty();
     Dataset<?> rows = rowByRow ? dataset.select(new Column[0]) : dataset;
     return List.copyOf(
         Plans.freshQuery(rows).toRdd().toJavaRDD().mapPartitions(PartitionRows::size).collect());

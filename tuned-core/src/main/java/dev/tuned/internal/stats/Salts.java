@@ -1,21 +1,31 @@
 package dev.tuned.internal.stats;
 
-import static org.apache.spark.sql.functions.lit;
-import static org.apache.spark.sql.functions.monotonically_increasing_id;
-import static org.apache.spark.sql.functions.spark_partition_id;
-import static org.apache.spark.sql.functions.xxhash64;
+import static dev.tuned.internal.plan.Expressions.hash;
 
-import dev.tuned.internal.plan.Columns;
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.Keys;
 import dev.tuned.internal.plan.Stability;
 import dev.tuned.internal.stats.sample.Budget;
-import dev.tuned.internal.stats.sample.Sample;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
+import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /**
  * Hashes that spread rows over tasks. A salt is made only of values that a retried task must
@@ -24,17 +34,13 @@ import org.apache.spark.sql.Dataset;
  * source's rows.
  */
 public final class Salts {
-  private static final int MOST_CANDIDATES = 12;
+  private static final int MAX_CANDIDATES = 12;
   private static final int FROM_EACH_END = 16;
   private static final int ENOUGH_VALUES = 500;
+  private static final int MIN_VALUES = 8;
   private static final Budget BUDGET = Budget.ofHeads(8, 1 << 14, 4 << 20);
 
   private Salts() {}
-
-  /** Returns whether there is a column to salt a join or an aggregate by. */
-  public static boolean canSpread(Dataset<?> dataset) {
-    return !Stability.of(dataset).harmlessColumns().isEmpty();
-  }
 
   /**
    * Returns a hash of the whole row, for a query that reads all of it anyway. In place of values
@@ -42,12 +48,14 @@ public final class Salts {
    */
   public static Column ofRow(Dataset<?> dataset) {
     Stability stability = Stability.of(dataset);
-    if (stability.isSameOnRetry()) {
-      return hash(stability.stableColumns());
+    List<Expression> values = new ArrayList<>(stability.stableColumns());
+    if (!stability.isSameOnRetry()) {
+      if (stability.keepsPositions()) {
+        return Plans.column(ofPosition());
+      }
+      values.add(new SparkPartitionID());
     }
-    return stability.keepsPositions()
-        ? xxhash64(monotonically_increasing_id())
-        : xxhash64(Columns.concat(stability.stableColumns(), List.of(spark_partition_id())));
+    return Plans.column(hash(values));
   }
 
   /**
@@ -58,58 +66,94 @@ public final class Salts {
     return Stability.of(dataset).isSameOnRetry() ? List.of() : List.of(ofRow(dataset));
   }
 
-  /**
-   * Returns a hash of the whole row or, since every hashed column is read, of a wide one's ends.
-   */
-  public static Column ofSomeColumns(Dataset<?> dataset) {
-    return hashOfEnds(Stability.of(dataset).harmlessColumns());
-  }
-
-  private static Column hashOfEnds(List<Column> all) {
-    return hash(
-        IntStream.range(0, all.size())
-            .filter(at -> at < FROM_EACH_END || at >= all.size() - FROM_EACH_END)
-            .mapToObj(all::get)
-            .toList());
+  private static Expression ofPosition() {
+    return hash(List.of(new MonotonicallyIncreasingID()));
   }
 
   /**
-   * Returns a hash of one column, or else of a few, that tells the hot rows apart. It runs one
-   * small job, and falls back on {@link #ofSomeColumns}.
+   * Returns a hash that tells the hot rows apart: of one column or a few, or of the row's position
+   * if they are all alike. It may run one small job.
+   *
+   * @param key the columns that the hot rows share
+   * @return empty if nothing that a retry must repeat tells them apart
    */
-  public static Column narrowest(Dataset<?> dataset, Column isHot) {
-    List<Column> stable = Stability.of(dataset).harmlessColumns();
-    if (stable.isEmpty()) {
-      return hash(stable);
+  public static Optional<Expression> forHotRows(
+      SparkSession spark, LogicalPlan plan, Keys key, Expression isHot) {
+    Stability stability = Stability.of(spark, withoutNullTests(plan, key));
+    List<Attribute> stable =
+        stability.harmlessColumns().stream()
+            .filter(column -> key.expressions().stream().noneMatch(column::semanticEquals))
+            .toList();
+    return ofColumns(spark, new Filter(isHot, plan), stable)
+        .or(() -> Optional.of(ofPosition()).filter(it -> stability.keepsPositions()));
+  }
+
+  /**
+   * Spark drops the null keys of a join at their source. A key that changed on a retry would break
+   * its own shuffle too, so that filter does not count against the rows' positions.
+   */
+  private static LogicalPlan withoutNullTests(LogicalPlan plan, Keys key) {
+    Set<ExprId> copies = new HashSet<>(Expressions.inputs(key.fingerprint()));
+    for (LogicalPlan operator : Plans.nodes(plan)) {
+      Expressions.all(Plans.expressions(operator), Alias.class)
+          .filter(alias -> alias.child() instanceof Attribute && copies.contains(alias.exprId()))
+          .forEach(alias -> copies.addAll(Expressions.inputs(alias)));
     }
-    List<Column> tried = stable.stream().limit(MOST_CANDIDATES).toList();
-    Stream<List<Column>> together =
-        Stream.of(4, 8, MOST_CANDIDATES)
+    return Plans.rewrite(
+        plan,
+        node ->
+            node instanceof Filter filter
+                    && filter.condition() instanceof IsNotNull test
+                    && test.child() instanceof Attribute column
+                    && copies.contains(column.exprId())
+                ? filter.child()
+                : node);
+  }
+
+  private static Optional<Expression> ofColumns(
+      SparkSession spark, LogicalPlan hot, List<Attribute> stable) {
+    if (stable.isEmpty()) {
+      return Optional.empty();
+    }
+    List<Attribute> tried = stable.stream().limit(MAX_CANDIDATES).toList();
+    Stream<List<Attribute>> together =
+        Stream.of(4, 8, MAX_CANDIDATES)
             .filter(count -> count <= tried.size())
             .map(count -> tried.subList(0, count));
-    Column[] candidates =
-        Stream.concat(tried.stream().map(List::of), together)
-            .map(Salts::hash)
-            .toArray(Column[]::new);
-    return Lineage.of(dataset.filter(isHot).select(candidates)).stream()
-        .filter(scan -> scan.schema().size() == candidates.length)
+    List<Expression> candidates =
+        Stream.concat(
+                Stream.concat(tried.stream().map(List::of), together), Stream.of(ends(stable)))
+            .map(Expressions::hash)
+            .toList();
+    List<Alias> columns = candidates.stream().map(it -> Expressions.alias(it, "salt")).toList();
+    List<Long[]> rows = new ArrayList<>();
+    Stats.of(spark, Plans.project(columns, hot)).scans().stream()
+        .filter(scan -> scan.schema().size() == columns.size())
         .findFirst()
         .flatMap(scan -> scan.sample(BUDGET))
-        .flatMap(sample -> firstVaried(sample, candidates))
-        .orElseGet(() -> hashOfEnds(stable));
-  }
-
-  private static Column hash(List<Column> columns) {
-    return columns.isEmpty() ? lit(0L) : xxhash64(columns.toArray(Column[]::new));
-  }
-
-  private static Optional<Column> firstVaried(Sample sample, Column[] candidates) {
-    List<Long[]> rows = new ArrayList<>();
-    sample.forEach((row, weight) -> rows.add(row));
+        .ifPresent(sample -> sample.forEach((row, weight) -> rows.add(row)));
     long enough = Math.max(2, Math.min(ENOUGH_VALUES, rows.size() * 9L / 10));
-    return IntStream.range(0, candidates.length)
-        .filter(at -> rows.stream().map(row -> row[at]).distinct().count() >= enough)
-        .mapToObj(at -> candidates[at])
-        .findFirst();
+    int last = candidates.size() - 1;
+    return IntStream.rangeClosed(0, last)
+        .filter(at -> valuesAt(at, rows) >= enough)
+        .mapToObj(candidates::get)
+        .findFirst()
+        .or(
+            () ->
+                Optional.of(candidates.get(last))
+                    .filter(
+                        it -> rows.size() < ENOUGH_VALUES || valuesAt(last, rows) >= MIN_VALUES));
+  }
+
+  /** Every hashed column is read, so a wide row gives only its ends. */
+  private static List<Attribute> ends(List<Attribute> all) {
+    return IntStream.range(0, all.size())
+        .filter(at -> at < FROM_EACH_END || at >= all.size() - FROM_EACH_END)
+        .mapToObj(all::get)
+        .toList();
+  }
+
+  private static long valuesAt(int column, List<Long[]> rows) {
+    return rows.stream().map(row -> row[column]).distinct().count();
   }
 }

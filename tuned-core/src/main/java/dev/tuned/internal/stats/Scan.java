@@ -8,9 +8,9 @@ import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.Jobs;
-import dev.tuned.internal.stats.RecentCounts.Subject;
 import dev.tuned.internal.stats.sample.Budget;
 import dev.tuned.internal.stats.sample.FileSource;
+import dev.tuned.internal.stats.sample.FooterTotals;
 import dev.tuned.internal.stats.sample.MemorySource;
 import dev.tuned.internal.stats.sample.Sample;
 import dev.tuned.internal.stats.sample.SampledSource;
@@ -21,7 +21,13 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.CollapseProject;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
@@ -32,6 +38,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
 import org.apache.spark.sql.types.StructType;
 
 /** One source of a Dataset, with the row-by-row part of the plan above it. See {@link Lineage}. */
@@ -45,6 +52,9 @@ public final class Scan {
     /** Each row of the scan is one row of the Dataset. */
     SAME_ROWS
   }
+
+  /** Spark decodes 4,096 rows at a time, so a sample of wider rows could exhaust a small heap. */
+  public static final int MAX_SAMPLED_ROW_BYTES = 8 << 10;
 
   private final SparkSession spark;
   private final LogicalPlan leaf;
@@ -98,6 +108,20 @@ public final class Scan {
     return source.get().map(SampledSource::storage);
   }
 
+  /**
+   * Returns whether the source is files whose rows must be parsed, such as CSV. It lists nothing.
+   */
+  public boolean isParsed() {
+    return Plans.filesOf(leaf)
+        .filter(it -> it.fileFormat() instanceof TextBasedFileFormat)
+        .isPresent();
+  }
+
+  /** Returns whether these columns of the plan come from this source. */
+  public boolean hasColumns(Set<ExprId> columns) {
+    return Expressions.outputs(plan).containsAll(columns);
+  }
+
   /** Returns whether the scan has exactly one row for each row of its pruned source. */
   public boolean keepsEveryRow() {
     return physical
@@ -130,6 +154,11 @@ public final class Scan {
 
   /** Returns the rows of the pruned source, from footers or statistics. It runs no job. */
   public OptionalDouble sourceRows() {
+    if (Plans.filesOf(leaf).isPresent()) {
+      return footers()
+          .map(it -> OptionalDouble.of(it.rows()))
+          .orElseGet(() -> MemorySource.rowCount(leaf.stats()));
+    }
     return Jobs.measure(
             spark,
             "reading footers",
@@ -167,22 +196,107 @@ public final class Scan {
 
   /**
    * Runs one bounded job, unless an earlier one has counted the same rows and no more than counts
-   * is asked for. Returns nothing if the source cannot be sampled, or the job fails.
+   * is asked for. Returns nothing if the source cannot be sampled, its rows are too wide, or the
+   * job fails.
    */
   public Optional<Sample> sample(Budget budget) {
-    return source.get().flatMap(it -> Jobs.measure(spark, "sampling", () -> sample(it, budget)));
+    return source
+        .get()
+        .flatMap(
+            from ->
+                Jobs.measure(spark, "reading footers", () -> bytesReadForEachRow(from))
+                    .filter(bytes -> bytes <= MAX_SAMPLED_ROW_BYTES)
+                    .flatMap(
+                        bytes ->
+                            Jobs.measure(
+                                spark, "sampling", () -> sample(from, budget.forRowsOf(bytes)))));
   }
 
-  private Sample sample(SampledSource from, Budget budget) {
-    Optional<Subject> subject =
-        from instanceof FileSource files ? Subject.of(plan, leaf, files) : Optional.empty();
-    Optional<Sample> earlier = subject.flatMap(it -> RecentCounts.recall(it, budget));
-    if (earlier.isPresent()) {
-      return earlier.get();
+  private double bytesReadForEachRow(SampledSource from) {
+    SparkPlan read = Sampler.streamedLeaf(physical.get().orElseThrow());
+    Optional<FooterTotals> totals =
+        from instanceof FileSource files ? files.totals() : Optional.empty();
+    return totals.stream()
+        .flatMapToDouble(
+            it ->
+                Stream.of(read.schema().fieldNames())
+                    .flatMapToDouble(name -> it.widthOf(name).stream()))
+        .sum();
+  }
+
+  /** Returns what the footers say of the partitions that the scan reads. It runs no job. */
+  public Optional<FooterTotals> footers() {
+    Scan whole = ofPartitions();
+    return Remembered.of(
+        whole,
+        FooterTotals.class,
+        () ->
+            whole.source.get().orElse(null) instanceof FileSource files
+                ? Jobs.measure(spark, "reading footers", files::totals).flatMap(it -> it)
+                : Optional.empty());
+  }
+
+  /** Returns the source with every column, and with only the filters that prune its partitions. */
+  private Scan ofPartitions() {
+    return with(
+        Plans.nodes(withOnlyPartitionFilters().plan).stream()
+            .flatMap(
+                node ->
+                    node instanceof Filter filter ? Stream.of(filter.condition()) : Stream.empty())
+            .filter(
+                condition -> Expressions.outputs(leaf).containsAll(Expressions.inputs(condition)))
+            .reduce(And::new)
+            .<LogicalPlan>map(condition -> new Filter(condition, leaf))
+            .orElse(leaf));
+  }
+
+  /** Returns the same columns over all the rows of the partitions that the scan reads. */
+  Scan withOnlyPartitionFilters() {
+    Set<String> partitionColumns =
+        Plans.filesOf(leaf).map(it -> Set.of(it.partitionSchema().fieldNames())).orElse(Set.of());
+    Set<ExprId> pruning =
+        Expressions.ids(
+            Plans.output(leaf).stream()
+                .filter(it -> partitionColumns.contains(it.name()))
+                .toList());
+    return with(
+        Plans.rewrite(
+            plan,
+            node ->
+                node instanceof Filter filter
+                        && !pruning.containsAll(Expressions.inputs(filter.condition()))
+                    ? filter.child()
+                    : node));
+  }
+
+  /**
+   * Returns the mean decoded bytes of one of the scan's columns of varying width, if the footers
+   * know it.
+   */
+  OptionalDouble widthOf(Attribute column) {
+    Expression origin = column;
+    for (LogicalPlan operator : Plans.nodes(plan)) {
+      for (Expression computed : Plans.expressions(operator)) {
+        if (computed instanceof Alias alias && alias.toAttribute().semanticEquals(origin)) {
+          origin = alias.child();
+        }
+      }
     }
-    Sample sample = Sampler.sample(spark, physical.get().orElseThrow(), from, budget);
-    subject.ifPresent(it -> RecentCounts.remember(it, budget, sample));
-    return sample;
+    return origin instanceof Attribute read && Expressions.outputs(leaf).contains(read.exprId())
+        ? footers().map(it -> it.widthOf(read.name())).orElse(OptionalDouble.empty())
+        : OptionalDouble.empty();
+  }
+
+  LogicalPlan leaf() {
+    return leaf;
+  }
+
+  /** Rows are too large to keep, so only a sample that merely counts is remembered. */
+  private Sample sample(SampledSource from, Budget budget) {
+    Supplier<Optional<Sample>> job =
+        () -> Optional.of(Sampler.sample(spark, physical.get().orElseThrow(), from, budget));
+    return (budget.collectedBytes() == 0 ? Remembered.of(this, budget, job) : job.get())
+        .orElseThrow();
   }
 
   /** Returns the same rows with no columns, which reads only what the filters need. */
@@ -200,7 +314,7 @@ public final class Scan {
   }
 
   boolean hasAllOf(LogicalPlan other) {
-    return Expressions.outputs(plan).containsAll(Expressions.outputs(other));
+    return hasColumns(Expressions.outputs(other));
   }
 
   boolean isLimited() {

@@ -1,5 +1,6 @@
 package dev.tuned.internal.stats;
 
+import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Partitions;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.Obstacles;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
+import java.util.stream.DoubleStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
@@ -46,19 +48,24 @@ public final class SizeEstimator {
       return new Distribution(
           of(1, Shapes.fixedRowBytes(dataset.schema()), Source.PLAN), List.of(1.0), false);
     }
-    List<Scan> scans = Lineage.of(dataset);
+    Distribution all = distribution(Lineage.of(dataset), dataset.schema());
+    return Partitions.repartitionedTo(dataset)
+        .filter(it -> all.estimate().rows().isPresent())
+        .map(all::evenlyOver)
+        .orElse(all);
+  }
+
+  static Distribution distribution(List<Scan> scans, StructType schema) {
     if (scans.isEmpty()
         || scans.size() > MOST_SOURCES
         || !scans.stream().allMatch(scan -> scan.likeness() == Likeness.SAME_ROWS)
         || (scans.size() > 1 && scans.stream().anyMatch(scan -> scan.limit() < Long.MAX_VALUE))) {
       return Distribution.UNKNOWN;
     }
-    Distribution all =
-        scans.stream()
-            .map(scan -> distribution(scan, dataset.schema()))
-            .reduce(Distribution::plus)
-            .orElseThrow();
-    return Partitions.repartitionedTo(dataset).map(all::evenlyOver).orElse(all);
+    return scans.stream()
+        .map(scan -> distribution(scan, schema))
+        .reduce(Distribution::plus)
+        .orElseThrow();
   }
 
   private static Distribution distribution(Scan scan, StructType schema) {
@@ -141,9 +148,18 @@ public final class SizeEstimator {
 
   /** Columns that the scan cannot compute, such as a UDF's, count only if their width is fixed. */
   private static OptionalDouble width(Optional<Sample> sample, Scan scan, StructType schema) {
-    if (sample.isEmpty()
-        || Shapes.variableColumns(scan.schema()) < Shapes.variableColumns(schema)) {
+    if (Shapes.variableColumns(scan.schema()) < Shapes.variableColumns(schema)) {
       return OptionalDouble.empty();
+    }
+    if (sample.isEmpty()) {
+      double varying =
+          Plans.output(scan.plan()).stream()
+              .filter(column -> !Shapes.isFixed(column.dataType()))
+              .mapToDouble(column -> scan.widthOf(column).orElse(Double.NaN))
+              .sum();
+      return DoubleStream.of(Shapes.leastRowBytes(schema) + varying)
+          .filter(Double::isFinite)
+          .findFirst();
     }
     double measured =
         sample.get().hits() == 0 ? Shapes.leastRowBytes(scan.schema()) : sample.get().rowBytes();

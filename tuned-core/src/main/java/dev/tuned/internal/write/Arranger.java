@@ -3,6 +3,7 @@ package dev.tuned.internal.write;
 import static org.apache.spark.sql.functions.length;
 import static org.apache.spark.sql.functions.when;
 
+import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.plan.Columns;
 import dev.tuned.internal.plan.Keys;
@@ -15,6 +16,7 @@ import dev.tuned.internal.stats.Lineage;
 import dev.tuned.internal.stats.Salts;
 import dev.tuned.internal.stats.Scan;
 import dev.tuned.internal.stats.SizeEstimator;
+import dev.tuned.internal.stats.Stats;
 import dev.tuned.partition.Action;
 import dev.tuned.size.DataSize;
 import java.util.List;
@@ -113,7 +115,7 @@ public final class Arranger {
     double share =
         partitionBy.isEmpty()
             ? 1
-            : KeyCounts.sample(dataset, directory().fingerprint())
+            : Stats.keys(dataset, directory())
                 .map(counts -> counts.topRows() / Math.max(1, counts.rows()))
                 .orElse(1.0);
     return files.bucketsFor(rows * share);
@@ -166,16 +168,14 @@ public final class Arranger {
     Keys directory = directory();
     boolean mayBeLarge = rows > files.fileRows() / 4;
     Optional<Directories> planned =
-        (mayBeLarge
-                ? KeyCounts.sample(dataset, directory.fingerprint())
-                : Optional.of(KeyCounts.NONE))
+        (mayBeLarge ? Stats.keys(dataset, directory) : Optional.of(KeyCounts.NONE))
             .map(counts -> Directories.plan(counts, rows, files))
             .filter(Directories::isPractical);
     if (planned.isEmpty()) {
       return atRunTime("the directories are too many, or too hard to sample, to plan one by one");
     }
     Directories directories = planned.get();
-    Column task = directories.taskOf(directory.fingerprint(), Salts.ofRow(dataset));
+    Column task = directories.taskOf(Plans.column(directory.fingerprint()), Salts.ofRow(dataset));
     String reason =
         files.size(rows)
             + " goes to directories that are scattered over tasks"

@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Partitions;
 import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.TunedRule;
 import java.util.Arrays;
 import java.util.List;
@@ -13,31 +14,23 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.SparkSessionExtensions;
-import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import scala.Option;
-import scala.runtime.BoxedUnit;
 
 /**
- * A session extension that keeps AQE from cutting a write into files that are too small.
+ * Keeps AQE from cutting a write into files that are too small.
  *
  * <p>AQE takes the size of a rebalance only as a ceiling, and gives every core a partition of down
- * to 1 MB. The setting against that would slow the whole query. A service file loads this rule into
- * every session, where it touches only the shuffles that Tuned has marked.
+ * to 1 MB. The setting against that would slow the whole query.
  */
-public final class FullFiles implements SparkSessionExtensionsProvider {
+public final class FullFiles {
   private static final TreeNodeTag<Long> LEAST_BYTES = new TreeNodeTag<>("tuned.leastBytes");
 
-  @Override
-  public BoxedUnit apply(SparkSessionExtensions extensions) {
-    extensions.injectQueryStageOptimizerRule(MergeSmallPartitions::new);
-    return BoxedUnit.UNIT;
-  }
+  private FullFiles() {}
 
   /**
    * Shuffles the rows evenly, into partitions between the two sizes where there are enough.
@@ -52,22 +45,26 @@ public final class FullFiles implements SparkSessionExtensionsProvider {
     return rebalanced;
   }
 
-  private static final class MergeSmallPartitions extends TunedRule<SparkPlan> {
-    MergeSmallPartitions(SparkSession spark) {
-      super(spark);
+  /** The rule, which touches only the shuffles that {@link #rebalanced} has marked. */
+  public static final class Rule extends TunedRule<SparkPlan> {
+    public Rule(SparkSession spark) {
+      super(spark, RuleName.FULL_FILES);
     }
 
     @Override
-    public SparkPlan rewrite(SparkPlan plan) {
+    protected SparkPlan rewrite(SparkPlan plan) {
       SparkPlan source = plan instanceof AQEShuffleReadExec read ? read.child() : plan;
       if (!(source instanceof ShuffleQueryStageExec stage)) {
         return plan.mapChildren(this::rewrite);
       }
-      return Scala.optional(stage.logicalLink())
-          .flatMap(logical -> Scala.optional(logical.getTagValue(LEAST_BYTES)))
-          .filter(least -> conf().coalesceShufflePartitionsEnabled())
-          .flatMap(least -> merged(stage, least, plan.outputPartitioning().numPartitions()))
-          .orElse(plan);
+      Optional<SparkPlan> merged =
+          Scala.optional(stage.logicalLink())
+              .flatMap(logical -> Scala.optional(logical.getTagValue(LEAST_BYTES)))
+              .filter(least -> conf().coalesceShufflePartitionsEnabled())
+              .flatMap(least -> merged(stage, least, plan.outputPartitioning().numPartitions()));
+      merged.ifPresent(
+          read -> announce("merge partitions", "they would make files below the target size"));
+      return merged.orElse(plan);
     }
   }
 

@@ -246,4 +246,12 @@ class SessionSettingsTest {
         .as("These rows belong in docs/%s:%n%s", page, String.join("\n", rows))
         .containsAll(rows);
   }
+
+  @Test
+  void anUnknownRuleIsNamedWithTheKnownOnes() {
+    assertThatIllegalStateException()
+        .isThrownBy(
+            () -> resolved(Tuned.session().strict().config(TunedKeys.EXCLUDED, "hashJoin,skew")))
+        .withMessageContainingAll("'skew'", "skewJoin");
+  }
 }

@@ -4,10 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
 import dev.tuned.delta.DeltaSpark;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.RuleName;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.apache.spark.sql.SparkSession;
@@ -28,24 +33,38 @@ class GeneratedJobsTest {
   private static final String SEED = "tuned.generated.seed";
   private static final String JOBS = "tuned.generated.jobs";
 
+  private static final int USUAL_JOBS = 39;
+
   @TempDir static Path folder;
+  private static final Set<String> FIRED = ConcurrentHashMap.newKeySet();
+  private static Decisions.Subscription listening;
   private static Sessions sessions;
   private static Sources sources;
 
   @BeforeAll
   static void writeSources() throws IOException {
+    listening = Decisions.listen(decision -> FIRED.add(decision.helper()));
     sessions = new Sessions();
     sources = new Sources(sessions.plain(Map.of()), folder);
   }
 
   @AfterAll
-  static void putBackTheActiveSession() {
+  static void everyRuleHasFired() {
     SparkSession.setActiveSession(DeltaSpark.SESSION);
+    listening.close();
+    if (seeds().count() >= USUAL_JOBS) {
+      // Only a session with more cores than these tests have cuts a write into files to merge.
+      assertThat(FIRED)
+          .containsAll(
+              EnumSet.complementOf(EnumSet.of(RuleName.FULL_FILES)).stream()
+                  .map(RuleName::toString)
+                  .toList());
+    }
   }
 
   static LongStream seeds() {
     long first = Long.getLong(SEED, 0);
-    return LongStream.range(first, first + Long.getLong(JOBS, 39));
+    return LongStream.range(first, first + Long.getLong(JOBS, USUAL_JOBS));
   }
 
   @ParameterizedTest(name = "seed {0}")

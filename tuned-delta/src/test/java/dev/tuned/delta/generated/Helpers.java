@@ -81,6 +81,9 @@ record Helpers(Operators operators, Dice dice, Path scratch) {
               Dataset<Row> other = right.in(left.sparkSession());
               Supplier<JoinBuilder> join =
                   () -> Tuned.join(left, other).on(expr(condition)).type(type);
+              if (option.isEmpty()) {
+                return join.get().dataset();
+              }
               try {
                 return options.apply(join.get(), hotKeys).plan().dataset();
               } catch (IllegalArgumentException refused) {

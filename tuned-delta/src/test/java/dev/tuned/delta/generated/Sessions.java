@@ -1,6 +1,7 @@
 package dev.tuned.delta.generated;
 
 import dev.tuned.delta.DeltaSpark;
+import dev.tuned.internal.runtime.TunedKeys;
 import io.delta.sql.DeltaSparkSessionExtension;
 import java.lang.reflect.Constructor;
 import java.util.Arrays;
@@ -38,9 +39,14 @@ final class Sessions {
   static Map<String, String> settings(Dice dice) {
     return new TreeMap<>(
         Map.of(
-            ANSI, dice.pick("true", "false"),
-            COMPILED, dice.pick("true", "false"),
-            BROADCAST, dice.pick("10m", "-1", "-1")));
+            ANSI,
+            dice.pick("true", "false"),
+            COMPILED,
+            dice.pick("true", "false"),
+            BROADCAST,
+            dice.pick("10m", "-1", "-1"),
+            TunedKeys.FORCE_APPLY,
+            dice.pick("true", "true", "false")));
   }
 
   /** Returns settings of the same meaning, under which plain Spark makes other plans. */

@@ -16,8 +16,6 @@ import java.util.stream.IntStream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
@@ -166,7 +164,10 @@ final class BuildSide {
             .mapToObj(at -> new CoalescedPartitionSpec(at, at + 1, Option.apply(compressed[at])))
             .toList();
     SparkPlan read = Members.create(AQEShuffleReadExec.class, stage, Scala.seq(specs));
-    List<Expression> bound = keys.stream().map(key -> bound(key)).toList();
+    List<Expression> bound =
+        keys.stream()
+            .map(key -> Expressions.bound(key, Members.list(stage, "output", Attribute.class)))
+            .toList();
     StructType schema = stage.schema();
     return List.copyOf(
         (read.supportsColumnar() ? new ColumnarToRowExec(read) : read)
@@ -174,17 +175,6 @@ final class BuildSide {
             .toJavaRDD()
             .mapPartitions(rows -> List.of(count(rows, schema, bound)).iterator())
             .collect());
-  }
-
-  private Expression bound(Expression key) {
-    List<ExprId> columns =
-        Members.list(stage, "output", Attribute.class).stream().map(Attribute::exprId).toList();
-    return Plans.rewrite(
-        key,
-        node ->
-            node instanceof Attribute column
-                ? new BoundReference(columns.indexOf(column.exprId()), column.dataType(), true)
-                : node);
   }
 
   private static Partition count(

@@ -1,22 +1,17 @@
 package dev.tuned.internal.join.hash;
 
-import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.cost.JoinMemory;
+import dev.tuned.internal.plan.JoinHints;
+import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.internal.runtime.TunedRule;
-import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.network.util.JavaUtils;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
-import org.apache.spark.sql.catalyst.plans.logical.JoinStrategyHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ObjectProducer;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.internal.SQLConf;
@@ -37,19 +32,14 @@ import scala.Option;
  * template sets, it touches only the joins that a helper has marked.
  */
 public final class HashJoins {
-  /** What a hash table needs for a row beyond the row: its key, pointers and spare slots. */
-  public static final int BYTES_PER_ENTRY = 56;
-
   private HashJoins() {}
 
-  /** Marks a side of a join to be hashed, if its table turns out to be within the limit. */
-  public static Dataset<Row> ifItFits(Dataset<Row> side, long limit) {
-    HintInfo mark = new HintInfo(Option.apply(new IfItFits(limit)));
-    return Plans.dataset(side.sparkSession(), new ResolvedHint(Plans.analyzed(side), mark));
+  /** Returns the hint to hash a side of a join, if its table turns out to be within the limit. */
+  public static Option<HintInfo> ifItFits(long limit) {
+    return JoinHints.of(new IfItFits(limit));
   }
 
-  /** Spark's planner passes over a strategy that it does not know. */
-  static final class IfItFits extends JoinStrategyHint implements Serializable {
+  static final class IfItFits extends JoinHints.Mark {
     private static final long serialVersionUID = 1;
     final long limit;
 
@@ -60,11 +50,6 @@ public final class HashJoins {
     @Override
     public String displayName() {
       return "hash_if_it_fits";
-    }
-
-    @Override
-    public scala.collection.immutable.Set<String> hintAliases() {
-      return Scala.<String>seq(List.of()).toSet();
     }
 
     @Override
@@ -80,12 +65,12 @@ public final class HashJoins {
 
   public static final class Rule extends TunedRule<LogicalPlan> {
     public Rule(SparkSession spark) {
-      super(spark);
+      super(spark, RuleName.HASH_JOIN);
     }
 
     /** Without an execution the rows go to an RDD, whose tasks are not in the plan. */
     @Override
-    public LogicalPlan rewrite(LogicalPlan plan) {
+    protected LogicalPlan rewrite(LogicalPlan plan) {
       String execution = spark.sparkContext().getLocalProperty(SQLExecution.EXECUTION_ID_KEY());
       if (execution == null || !plan.containsPattern(TreePattern.JOIN())) {
         return plan;
@@ -102,7 +87,11 @@ public final class HashJoins {
               spark, Long.parseLong(execution), new JoinMemory(tableLimit, broadcastLimit));
       sides.forEach(choices::spendOnWhatIsSettled);
       LogicalPlan chosen = choices.within(plan, goesToAnRdd(plan));
-      return chosen.fastEquals(plan) ? plan : chosen;
+      if (chosen.fastEquals(plan)) {
+        return plan;
+      }
+      choices.made().forEach(choice -> announce(choice.strategy(), choice.reason()));
+      return chosen;
     }
 
     /** After a typed {@code map} Spark drops the deserializer, and only renames the objects. */

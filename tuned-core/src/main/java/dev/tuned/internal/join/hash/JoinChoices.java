@@ -4,6 +4,8 @@ import dev.tuned.internal.cost.JoinMemory;
 import dev.tuned.internal.cost.LiveBroadcasts;
 import dev.tuned.internal.join.hash.BuildSide.Partition;
 import dev.tuned.internal.runtime.TunedKeys;
+import dev.tuned.size.DataSize;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -12,6 +14,7 @@ import org.apache.spark.internal.config.package$;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.JoinStrategyHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
 import org.apache.spark.sql.catalyst.plans.logical.SHUFFLE_HASH$;
@@ -32,6 +35,9 @@ final class JoinChoices {
   /** Rows of this size stay in the processor's cache, however many share a key. */
   private static final long CACHED_BYTES = 2 << 20;
 
+  record Choice(String strategy, String reason) {}
+
+  private final List<Choice> made = new ArrayList<>();
   private final SparkSession spark;
   private final SQLConf conf;
   private final long execution;
@@ -83,13 +89,25 @@ final class JoinChoices {
         continue;
       }
       if (side.equals(smallestFirst.get(0)) && broadcasts(side, build.get())) {
-        return side.chosenFor(BROADCAST$.MODULE$);
+        return choose(side, BROADCAST$.MODULE$);
       }
       if (!merged && hashes(side, build.get())) {
-        return side.chosenFor(SHUFFLE_HASH$.MODULE$);
+        return choose(side, SHUFFLE_HASH$.MODULE$);
       }
     }
     return join;
+  }
+
+  private Join choose(JoinSide side, JoinStrategyHint strategy) {
+    String reason =
+        "the %s side decodes to %s, which fits the memory budget"
+            .formatted(side.isLeft() ? "left" : "right", DataSize.ofBytes((long) side.bytes()));
+    made.add(new Choice(strategy.displayName(), reason));
+    return side.chosenFor(strategy);
+  }
+
+  List<Choice> made() {
+    return made;
   }
 
   private boolean broadcasts(JoinSide side, BuildSide build) {

@@ -3,6 +3,8 @@ package dev.tuned.internal.join.hash;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.cost.JoinMemory;
+import dev.tuned.internal.plan.Broadcasts;
+import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.Shapes;
 import java.util.List;
 import java.util.Optional;
@@ -11,10 +13,8 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
 import org.apache.spark.sql.catalyst.planning.ExtractEquiJoinKeys$;
 import org.apache.spark.sql.catalyst.plans.LeftExistence$;
-import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
-import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.JoinStrategyHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
@@ -65,16 +65,13 @@ record JoinSide(Join join, boolean isLeft) {
 
   /** Returns the join with a hint to build this side. */
   Join chosenFor(JoinStrategyHint strategy) {
-    Join hinted = withHint(Option.apply(new HintInfo(Option.apply(strategy))));
+    Join hinted = withHint(JoinHints.of(strategy));
     hinted.setTagValue(CHOSEN, new Chosen(isLeft, hint()));
     return hinted;
   }
 
   private Join withHint(Option<HintInfo> own) {
-    JoinHint hints = isLeft ? new JoinHint(own, other().hint()) : new JoinHint(other().hint(), own);
-    Join hinted = new Join(join.left(), join.right(), join.joinType(), join.condition(), hints);
-    hinted.copyTagsFrom(join);
-    return hinted;
+    return JoinHints.with(join, isLeft, own);
   }
 
   JoinSide other() {
@@ -86,11 +83,11 @@ record JoinSide(Join join, boolean isLeft) {
   }
 
   private Option<HintInfo> hint() {
-    return isLeft ? join.hint().leftHint() : join.hint().rightHint();
+    return JoinHints.on(join, isLeft);
   }
 
   private Optional<JoinStrategyHint> strategy() {
-    return Scala.optional(hint()).flatMap(info -> Scala.optional(info.strategy()));
+    return JoinHints.strategy(join, isLeft);
   }
 
   private boolean isHinted(JoinStrategyHint strategy) {
@@ -118,7 +115,8 @@ record JoinSide(Join join, boolean isLeft) {
 
   /** Returns whether the join is about to run, and neither the user nor Spark has had a say. */
   boolean isOpenToChoice(SQLConf conf) {
-    return (strategy().isEmpty() || markedLimit() > 0 || isHinted(NO_BROADCAST_HASH$.MODULE$))
+    return (strategy().filter(it -> !(it instanceof JoinHints.Mark)).isEmpty()
+            || isHinted(NO_BROADCAST_HASH$.MODULE$))
         && !isBroadcastBySpark(conf)
         && !keys().isEmpty()
         && Plans.leaves(plan()).stream().allMatch(JoinSide::hasRun);
@@ -131,10 +129,7 @@ record JoinSide(Join join, boolean isLeft) {
   }
 
   boolean canBeBroadcast() {
-    return !isHinted(NO_BROADCAST_HASH$.MODULE$)
-        && (isLeft
-            ? SPARK.canBuildBroadcastLeft(join.joinType())
-            : SPARK.canBuildBroadcastRight(join.joinType()));
+    return Broadcasts.isPossible(join, isLeft);
   }
 
   boolean canBeHashed() {
@@ -152,9 +147,7 @@ record JoinSide(Join join, boolean isLeft) {
   }
 
   boolean isBroadcastBySpark(SQLConf conf) {
-    return isBroadcastStage()
-        || isHinted(BROADCAST$.MODULE$)
-        || (canBeBroadcast() && SPARK.canBroadcastBySize(plan(), conf));
+    return isBroadcastStage() || Broadcasts.isChosen(join, isLeft, conf);
   }
 
   private boolean isBroadcastStage() {

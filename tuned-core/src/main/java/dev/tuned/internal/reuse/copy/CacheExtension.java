@@ -7,20 +7,17 @@ import dev.tuned.internal.runtime.Guard;
 import dev.tuned.internal.runtime.Switches;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
-import org.apache.spark.sql.SparkSessionExtensionsProvider;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 import org.apache.spark.sql.catalyst.plans.logical.View;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.jspecify.annotations.Nullable;
-import scala.runtime.BoxedUnit;
 
-/**
- * Lets cache scopes serve a query from stored rows. A service file loads it into every new session.
- * Naming it in {@code spark.sql.extensions} as well does no harm.
- */
-public final class CacheExtension implements SparkSessionExtensionsProvider {
+/** Lets cache scopes serve a query from stored rows. */
+public final class CacheExtension {
   private static volatile @Nullable Server server;
+
+  private CacheExtension() {}
 
   /** What answers for the open scopes. */
   public interface Server {
@@ -44,11 +41,10 @@ public final class CacheExtension implements SparkSessionExtensionsProvider {
             .anyMatch(MarkQuery.class::isInstance);
   }
 
-  @Override
-  public BoxedUnit apply(SparkSessionExtensions extensions) {
+  /** Adds the rules through which scopes see each query. */
+  public static void addTo(SparkSessionExtensions extensions) {
     extensions.injectPlanNormalizationRule(MarkQuery::new);
     extensions.injectOptimizerRule(spark -> new UnmarkQuery());
-    return BoxedUnit.UNIT;
   }
 
   private static LogicalPlan serve(SparkSession spark, LogicalPlan query) {

@@ -2,7 +2,7 @@ package dev.tuned.internal.reuse.reads;
 
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.NativePlans;
 import dev.tuned.internal.reuse.reads.Demand.Part;
@@ -30,7 +30,6 @@ import org.apache.spark.sql.catalyst.plans.logical.SetOperation;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.TypedFilter;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
-import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructType;
 
@@ -70,9 +69,7 @@ final class PlanCosts {
     }
     List<Attribute> output = Plans.output(side);
     var columns = parts.stream().map(Part::column).distinct().map(output::get).toList();
-    Project needed = Members.create(Project.class, Scala.seq(columns), side.clone());
-    SQLConf settings = (SQLConf) Members.call(Members.call(spark, "sessionState"), "conf");
-    return needed.stats().sizeInBytes().doubleValue() <= settings.autoBroadcastJoinThreshold();
+    return Broadcasts.isSmall(Plans.project(columns, side.clone()), spark.sessionState().conf());
   }
 
   private PlanCost of(LogicalPlan node, ColumnNeeds needs) {
@@ -132,7 +129,7 @@ final class PlanCosts {
   }
 
   private PlanCost join(Join join, ColumnNeeds needs, PlanCost left, PlanCost right) {
-    if (!EquiJoin.hasKey(join)) {
+    if (EquiJoin.of(join).isEmpty()) {
       double pairs = left.rows() * right.rows();
       boolean keepsAll = join.condition().isEmpty();
       return left.plus(right)

@@ -2,6 +2,7 @@ package dev.tuned.internal.reuse.reads;
 
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.runtime.OwnQueries;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -75,7 +76,7 @@ public final class PlannedQuery {
     Object state = Members.call(spark, "sessionState");
     Function0<Object> optimizing =
         () -> Members.call(Members.call(state, "optimizer"), "execute", other);
-    return (LogicalPlan) Members.call(spark, "withActive", optimizing);
+    return (LogicalPlan) OwnQueries.run(() -> Members.call(spark, "withActive", optimizing));
   }
 
   /** Returns the operators of the plan and of its subqueries, parents first. */

@@ -13,6 +13,8 @@ import java.io.Serializable;
 public record Budget(int slices, long readRows, long keptRows, long collectedBytes)
     implements Serializable {
 
+  private static final long MAX_DECODED_BYTES = 512 << 20;
+
   /** Returns the budget for the first rows of each slice. */
   public static Budget ofHeads(int slices, long rows, long collectedBytes) {
     return new Budget(slices, rows, rows, collectedBytes);
@@ -28,5 +30,12 @@ public record Budget(int slices, long readRows, long keptRows, long collectedByt
   Budget forOneOf(int count, Storage storage) {
     long read = storage == Storage.COLUMNAR_FILES ? readRows : Math.max(keptRows, readRows / 16);
     return new Budget(1, 1 + read / count, 1 + keptRows / count, collectedBytes / count);
+  }
+
+  /** Returns this budget for rows of such a width, of which fewer may be read. */
+  public Budget forRowsOf(double bytes) {
+    long affordable = (long) (MAX_DECODED_BYTES / Math.max(1, bytes));
+    return new Budget(
+        slices, Math.min(readRows, affordable), Math.min(keptRows, affordable), collectedBytes);
   }
 }

@@ -10,6 +10,7 @@ import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.stats.sample.Footers.Footer;
 import dev.tuned.internal.stats.sample.Footers.Group;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -43,7 +44,7 @@ public final class FileSource implements SampledSource {
   private final RDD<InternalRow> rdd;
   private final List<FilePartition> partitions;
   private final List<Weighted<PartitionedFile>> files;
-  private final Supplier<Map<Weighted<PartitionedFile>, List<Group>>> footers =
+  private final Supplier<Map<Weighted<PartitionedFile>, Footer>> footers =
       Suppliers.memoize(this::readFooters);
   private final Supplier<Long> version = Suppliers.memoize(this::hashFiles);
 
@@ -103,6 +104,22 @@ public final class FileSource implements SampledSource {
         : OptionalDouble.empty();
   }
 
+  /** Returns nothing for a format that has no footers. */
+  public Optional<FooterTotals> totals() {
+    if (storage() != Storage.COLUMNAR_FILES) {
+      return Optional.empty();
+    }
+    Map<String, Double> bytes = new HashMap<>();
+    footers
+        .get()
+        .forEach(
+            (file, footer) ->
+                footer
+                    .bytes()
+                    .forEach((name, size) -> bytes.merge(name, file.weight() * size, Double::sum)));
+    return Optional.of(new FooterTotals(rows().orElseThrow(), bytes));
+  }
+
   @Override
   public List<Weighted<Slice>> slices(int most) {
     if (storage() == Storage.COLUMNAR_FILES) {
@@ -151,7 +168,8 @@ public final class FileSource implements SampledSource {
     footers
         .get()
         .forEach(
-            (file, groups) -> {
+            (file, footer) -> {
+              List<Group> groups = footer.groups();
               List<Group> readable =
                   isSplittable(file.item()) ? groups : List.of(whole(file.item(), groups));
               for (Group group : readable) {
@@ -166,14 +184,14 @@ public final class FileSource implements SampledSource {
     return new Group(0, file.fileSize(), groups.stream().mapToLong(Group::rows).sum());
   }
 
-  private Map<Weighted<PartitionedFile>, List<Group>> readFooters() {
+  private Map<Weighted<PartitionedFile>, Footer> readFooters() {
     var picked = Weighted.spread(files, PartitionedFile::fileSize, MOST_FOOTERS);
-    List<List<Group>> groups =
+    List<Footer> groups =
         Footers.read(
             picked.stream().map(Weighted::item).toList(),
             relation.fileFormat() instanceof ParquetFileFormat,
             relation.sparkSession().sessionState().newHadoopConfWithOptions(relation.options()));
-    Map<Weighted<PartitionedFile>, List<Group>> byFile = new LinkedHashMap<>();
+    Map<Weighted<PartitionedFile>, Footer> byFile = new LinkedHashMap<>();
     IntStream.range(0, picked.size()).forEach(at -> byFile.put(picked.get(at), groups.get(at)));
     return byFile;
   }
@@ -193,7 +211,9 @@ public final class FileSource implements SampledSource {
   private List<Double> shares(List<List<PartitionedFile>> pieces) {
     Map<String, List<Group>> known = new HashMap<>();
     if (storage() == Storage.COLUMNAR_FILES && files.size() <= MOST_FOOTERS) {
-      footers.get().forEach((file, groups) -> known.put(file.item().urlEncodedPath(), groups));
+      footers
+          .get()
+          .forEach((file, footer) -> known.put(file.item().urlEncodedPath(), footer.groups()));
     }
     List<Long> sizes =
         pieces.stream()

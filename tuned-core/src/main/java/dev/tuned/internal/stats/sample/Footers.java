@@ -6,6 +6,7 @@ import dev.tuned.internal.compat.Members;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -24,13 +25,21 @@ public final class Footers {
   private static final int THREADS = 8;
 
   /** A join, a cache and a write of one job look at the same files. */
-  private static final Cache<Version, List<Group>> RECENT =
+  private static final Cache<Version, Footer> RECENT =
       CacheBuilder.newBuilder()
-          .maximumWeight(20_000)
-          .<Version, List<Group>>weigher((file, groups) -> 1 + groups.size())
+          .maximumWeight(100_000)
+          .<Version, Footer>weigher(
+              (file, footer) -> 1 + footer.groups().size() + footer.bytes().size())
           .build();
 
   record Group(long start, long bytes, long rows) {}
+
+  /**
+   * What one file says of itself.
+   *
+   * @param bytes for each column of varying width, by its name in lower case, its decoded bytes
+   */
+  record Footer(List<Group> groups, Map<String, Long> bytes) {}
 
   /** A file as it was when it was listed. */
   public record Version(String path, long bytes, long modified) {
@@ -41,14 +50,14 @@ public final class Footers {
 
   private Footers() {}
 
-  /** Returns each file's groups, in the order of the files. */
-  static List<List<Group>> read(List<PartitionedFile> files, boolean parquet, Configuration conf) {
+  /** Returns each file's footer, in the order of the files. */
+  static List<Footer> read(List<PartitionedFile> files, boolean parquet, Configuration conf) {
     ExecutorService threads = Executors.newFixedThreadPool(THREADS);
     try {
-      List<Future<List<Group>>> reads =
+      List<Future<Footer>> reads =
           files.stream().map(file -> threads.submit(() -> recall(file, parquet, conf))).toList();
-      List<List<Group>> groups = new ArrayList<>();
-      for (Future<List<Group>> read : reads) {
+      List<Footer> groups = new ArrayList<>();
+      for (Future<Footer> read : reads) {
         groups.add(read.get());
       }
       return groups;
@@ -59,28 +68,31 @@ public final class Footers {
     }
   }
 
-  private static List<Group> recall(PartitionedFile file, boolean parquet, Configuration conf)
+  private static Footer recall(PartitionedFile file, boolean parquet, Configuration conf)
       throws ExecutionException {
     return RECENT.get(
         Version.of(file), () -> parquet ? rowGroups(file, conf) : stripes(file, conf));
   }
 
-  private static List<Group> rowGroups(PartitionedFile file, Configuration conf)
-      throws IOException {
+  private static Footer rowGroups(PartitionedFile file, Configuration conf) throws IOException {
     ParquetReadOptions options = HadoopReadOptions.builder(conf, file.toPath()).build();
     try (var reader =
         ParquetFileReader.open(HadoopInputFile.fromPath(file.toPath(), conf), options)) {
-      return reader.getRowGroups().stream()
-          .map(it -> new Group(it.getStartingPos(), it.getCompressedSize(), it.getRowCount()))
-          .toList();
+      return new Footer(
+          reader.getRowGroups().stream()
+              .map(it -> new Group(it.getStartingPos(), it.getCompressedSize(), it.getRowCount()))
+              .toList(),
+          DecodedSizes.of(reader));
     }
   }
 
-  private static List<Group> stripes(PartitionedFile file, Configuration conf) throws IOException {
+  private static Footer stripes(PartitionedFile file, Configuration conf) throws IOException {
     try (Reader reader = OrcFile.createReader(file.toPath(), OrcFile.readerOptions(conf))) {
-      return reader.getStripes().stream()
-          .map(it -> new Group(it.getOffset(), it.getLength(), it.getNumberOfRows()))
-          .toList();
+      return new Footer(
+          reader.getStripes().stream()
+              .map(it -> new Group(it.getOffset(), it.getLength(), it.getNumberOfRows()))
+              .toList(),
+          DecodedSizes.of(reader));
     }
   }
 }

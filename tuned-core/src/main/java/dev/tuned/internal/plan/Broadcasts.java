@@ -1,0 +1,42 @@
+package dev.tuned.internal.plan;
+
+import dev.tuned.internal.compat.Plans;
+import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
+import org.apache.spark.sql.internal.SQLConf;
+
+/** The one answer to whether Spark will broadcast a side of a join by itself. */
+public final class Broadcasts {
+  private static final JoinSelectionHelper SPARK = new JoinSelectionHelper() {};
+
+  private Broadcasts() {}
+
+  /** Returns whether Spark takes the plan to be small enough. */
+  public static boolean isSmall(LogicalPlan side, SQLConf conf) {
+    // Before its scans are planned, a V2 table has no size that is cheap or safe to ask for.
+    return Plans.leaves(side).stream().noneMatch(DataSourceV2Relation.class::isInstance)
+        && SPARK.canBroadcastBySize(side, conf);
+  }
+
+  /** Returns whether the join's type and hints allow a broadcast of this side. */
+  public static boolean isPossible(Join join, boolean left) {
+    return left
+        ? SPARK.canBuildBroadcastLeft(join.joinType()) && !SPARK.hintToNotBroadcastLeft(join.hint())
+        : SPARK.canBuildBroadcastRight(join.joinType())
+            && !SPARK.hintToNotBroadcastRight(join.hint());
+  }
+
+  /** Returns whether this side is hinted or small, and so may be the one that Spark broadcasts. */
+  public static boolean isChosen(Join join, boolean left, SQLConf conf) {
+    boolean hinted =
+        left ? SPARK.hintToBroadcastLeft(join.hint()) : SPARK.hintToBroadcastRight(join.hint());
+    return isPossible(join, left) && (hinted || isSmall(left ? join.left() : join.right(), conf));
+  }
+
+  /** Returns whether Spark broadcasts either side, and so shuffles neither. */
+  public static boolean isChosen(Join join, SQLConf conf) {
+    return isChosen(join, true, conf) || isChosen(join, false, conf);
+  }
+}
