@@ -51,6 +51,7 @@ final class JoinSuite implements Suite {
       List<Arm> arms = new ArrayList<>();
       arms.add(arm("plain", Engine.PLAIN, JoinSuite::plain));
       arms.add(arm("saltedJoin", Engine.PLAIN, JoinSuite::tuned).withHelpers());
+      arms.add(arm("plain code, Tuned.session()", Engine.TUNED, JoinSuite::plain));
       arms.addAll(List.of(others));
       return new Case(name, arms);
     }
