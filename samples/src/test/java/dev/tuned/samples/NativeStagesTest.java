@@ -125,5 +125,8 @@ class NativeStagesTest extends NativeFixture {
 
     assertThat(assertSparksRows(query)).contains("CometFilter");
     assertSparksRows("SELECT d FROM {old}");
+    plain.sql("SELECT 1L id, string(X'FF') s").write().orc(folder + "/orc");
+    assertSparksRows(
+        "SELECT /*+ BROADCAST(o) */ hex(s) FROM {old} JOIN orc.`" + folder + "/orc` o USING (id)");
   }
 }

@@ -33,6 +33,8 @@ public final class TemplateSwitch extends Rule<LogicalPlan> {
   public static boolean canWithdraw(String key, String value) {
     return key.equals(COMET)
         || !(key.startsWith("spark.tuned.")
+            // These keep Comet's answers right, should the user switch it on again.
+            || key.startsWith("spark.comet.")
             || Configuration.isReadByContext(key)
             || Configuration.isReadBySession(key)
             || Configuration.defaultOf(key).filter(value::equals).isPresent());

@@ -14,6 +14,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.spark.util.Utils;
 
 /** Sets up Apache DataFusion Comet, which Tuned knows only by the names of its settings. */
 public final class NativeEngine {
@@ -31,16 +32,23 @@ public final class NativeEngine {
     ClassLoader loader = Thread.currentThread().getContextClassLoader();
     Optional<String> obstacle =
         obstacle(
-            resource -> loader.getResource(resource) != null,
-            Configuration.sparkAndScalaVersion(),
-            System.getProperty("os.name"),
-            System.getProperty("os.arch"));
+                resource -> loader.getResource(resource) != null,
+                Configuration.sparkAndScalaVersion(),
+                System.getProperty("os.name"),
+                System.getProperty("os.arch"))
+            .or(NativeEngine::obstacleToTheGuards);
     settings.replaceAll(
         setting ->
             setting.key().equals(SWITCH)
                 ? obstacle.map(setting::blockedBy).orElse(setting)
                 : setting);
     return obstacle.isEmpty();
+  }
+
+  /** Spark only warns of an extension that it cannot load, and Comet would then run unguarded. */
+  private static Optional<String> obstacleToTheGuards() {
+    return Optional.of("Spark cannot load Tuned's classes; pass its jar with --jars")
+        .filter(cause -> !Utils.classIsLoadable(NativeGuards.class.getName()));
   }
 
   static Optional<String> obstacle(
