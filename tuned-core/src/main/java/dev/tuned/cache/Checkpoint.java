@@ -140,7 +140,11 @@ public final class Checkpoint<T> implements AutoCloseable {
           throw new IOException("The file system refused.");
         }
       } catch (IOException e) {
-        LOG.warn("Could not remove the checkpoint folder {}. Delete it by hand.", path, e);
+        LOG.warn(
+            "Could not remove the checkpoint folder {} ({}). Delete it by hand.",
+            path,
+            e.getClass().getName());
+        LOG.debug("Could not remove a checkpoint folder", e);
       }
     }
   }

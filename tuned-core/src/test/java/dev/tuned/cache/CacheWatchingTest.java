@@ -14,6 +14,8 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -101,6 +103,34 @@ class CacheWatchingTest extends CacheFixture {
       assertThat(scope.decision().columns()).containsExactly("id", "k", "twice");
       assertThat(value(shared.selectExpr("sum(c)"))).isEqualTo(1200);
     }
+  }
+
+  @Test
+  void aWideJoinIsStoredOnlyOnceItsUsesRepeatTheirColumns() {
+    Dataset<Row> shared = wide("a").join(wide("b"), "id");
+
+    try (CacheScope scope = open(shared)) {
+      for (int use = 0; use < 4; use++) {
+        rows(shared.selectExpr("max(a" + use + ")"));
+        assertThat(storedNames()).as("use %d", use).isEmpty();
+      }
+      rows(shared.selectExpr("min(a0)"));
+      rows(shared.selectExpr("min(a1)"));
+
+      assertThat(scope.decision().columns()).containsExactly("a0", "a1", "a2", "a3");
+      assertThat(scope.report().hits()).isEqualTo(2);
+    }
+  }
+
+  private Dataset<Row> wide(String prefix) {
+    Stream<String> numbers =
+        IntStream.range(0, 60).mapToObj(n -> "id | " + n + " AS " + prefix + n);
+    spark
+        .range(0, 100, 1, 1)
+        .selectExpr(Stream.concat(Stream.of("id"), numbers).toArray(String[]::new))
+        .write()
+        .parquet(folder + "/" + prefix);
+    return spark.read().parquet(folder + "/" + prefix);
   }
 
   @Test

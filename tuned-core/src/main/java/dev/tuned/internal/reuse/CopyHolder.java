@@ -241,7 +241,10 @@ public final class CopyHolder implements PackedCopy.Observer {
       if (e instanceof InterruptedException) {
         Thread.currentThread().interrupt();
       }
-      LOG.warn("cacheIfReused could not free its storage. Results are not affected.", e);
+      LOG.warn(
+          "cacheIfReused could not free its storage ({}). Results are not affected.",
+          e.getClass().getName());
+      LOG.debug("Could not free a cache scope's storage", e);
     }
   }
 }

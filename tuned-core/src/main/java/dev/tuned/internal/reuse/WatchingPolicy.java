@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 /**
  * The policy of a scope that does not know its consumers, but at most their number. It sees each
  * use as it starts, and stores the rows of that use: with every column that cannot fail if that
- * pays, or else with the columns that the uses so far have read.
+ * pays, or else with the columns that the uses so far have read, once a use needs no others.
  */
 public final class WatchingPolicy extends CachePolicy {
   private static final int REMEMBERED = 32;
@@ -122,7 +122,10 @@ public final class WatchingPolicy extends CachePolicy {
     if (obstacle.isEmpty()) {
       List<Demand> wide = rules.widen(needed, List.of(costs.plan().everything()));
       List<Demand> narrow = rules.widen(needed, earlierDemands);
-      for (List<Demand> copy : List.of(wide, narrow)) {
+      // While each use reads a new column, the next would miss a narrow copy too.
+      boolean settled =
+          earlierDemands.isEmpty() || demands.stream().allMatch(it -> it.isMetBy(earlierDemands));
+      for (List<Demand> copy : settled ? List.of(wide, narrow) : List.of(wide)) {
         decision = weigh(copy, costs.recomputing(use.reads()), copy.equals(wide));
         if (decision.stores() && rules.serves(copy, demands)) {
           decide(decision);

@@ -13,7 +13,6 @@ import org.apache.spark.sql.types.StringType;
 /** The expressions that Spark's optimizer turns into another constant for each query. */
 final class Clock {
   private static final Pattern RELATIVE_DAY = Pattern.compile("(?i)now|today|tomorrow|yesterday");
-  private static final int NO_COLUMN = -1;
 
   private Clock() {}
 
@@ -32,13 +31,18 @@ final class Clock {
         && Plans.children(node).stream().noneMatch(Clock::readsWithin);
   }
 
-  /** Replaces a reading of the clock by a value that the optimizer can tell nothing about. */
+  /**
+   * Replaces a reading of the clock by a value that the optimizer can tell nothing about. Each kind
+   * of reading gets a negative position of its own, or today would be taken to equal yesterday.
+   */
   static Expression hide(Expression node) {
-    return isReadBy(node) ? new BoundReference(NO_COLUMN, node.dataType(), true) : node;
+    return isReadBy(node)
+        ? new BoundReference(node.semanticHash() | Integer.MIN_VALUE, node.dataType(), true)
+        : node;
   }
 
   static boolean isHidden(Expression node) {
-    return node instanceof BoundReference reference && reference.ordinal() == NO_COLUMN;
+    return node instanceof BoundReference reference && reference.ordinal() < 0;
   }
 
   private static boolean readsWithin(Expression node) {

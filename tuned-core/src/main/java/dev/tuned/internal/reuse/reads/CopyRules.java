@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -49,6 +50,7 @@ public final class CopyRules {
   private final List<Reread> sources;
   private final Set<Integer> failingColumns;
   private final Set<Integer> pruningColumns;
+  private final Set<Integer> constantColumns;
   private final boolean rowsCanFail;
   private final boolean rowByRow;
   private final boolean sorted;
@@ -66,6 +68,8 @@ public final class CopyRules {
             || mustBeReadAlike()
             || operators.stream().anyMatch(CopyRules::runsUserCode);
     pruningColumns = pruningColumns(plan);
+    constantColumns =
+        new Dependents(plan, it -> it instanceof Alias alias && alias.child().foldable()).columns();
     rowByRow = operators.stream().allMatch(it -> Plans.children(it).isEmpty() || worksRowByRow(it));
     sorted =
         failing.operators().contains("Sort")
@@ -153,6 +157,11 @@ public final class CopyRules {
   /** Returns whether the plan only projects and safely filters, so that any filter passes it. */
   public boolean isRowByRow() {
     return rowByRow && !rowsCanFail;
+  }
+
+  /** Returns the columns that Spark may know to be constant, in some branch of a union at least. */
+  Set<Integer> constantColumns() {
+    return constantColumns;
   }
 
   /** Returns whether the plan sorts its rows as a whole, or by a key that can fail. */

@@ -49,7 +49,7 @@ public record Demand(
   }
 
   /** Returns whether a copy made for those demands holds every value that this one needs. */
-  boolean isMetBy(Collection<Demand> stored) {
+  public boolean isMetBy(Collection<Demand> stored) {
     Set<Part> available = partsOf(stored);
     return hasItsRowsIn(stored)
         && parts.stream().allMatch(part -> available.stream().anyMatch(it -> it.includes(part)));

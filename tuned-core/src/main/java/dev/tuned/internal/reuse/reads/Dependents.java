@@ -42,6 +42,11 @@ final class Dependents {
     return operators;
   }
 
+  /** Returns whether the expression reads a column that is computed from an origin. */
+  boolean feed(Expression expression) {
+    return Expressions.inputs(expression).stream().anyMatch(columns::contains);
+  }
+
   private void visit(LogicalPlan node) {
     List<LogicalPlan> children = Plans.children(node);
     children.forEach(this::visit);
@@ -51,8 +56,7 @@ final class Dependents {
         (node instanceof Distinct || node instanceof SetOperation)
             && inputs.stream().anyMatch(columns::contains);
     for (Expression expression : Plans.expressions(node)) {
-      if (isOrigin.test(expression)
-          || Expressions.inputs(expression).stream().anyMatch(columns::contains)) {
+      if (isOrigin.test(expression) || feed(expression)) {
         if (expression instanceof Alias alias) {
           columns.add(alias.exprId());
         } else if (expression instanceof Attribute column && !choosesByColumns(node)) {

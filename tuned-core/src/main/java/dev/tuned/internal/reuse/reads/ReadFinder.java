@@ -11,6 +11,7 @@ import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.reuse.reads.Demand.Part;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -20,6 +21,7 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.SQLContext;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
@@ -44,6 +46,7 @@ public final class ReadFinder {
   private final PlannedQuery query;
   private final IdentityHashMap<LogicalPlan, Placeholder> placeholders = new IdentityHashMap<>();
   private final List<SharedRead> reads = new ArrayList<>();
+  private final Set<ExprId> constants = new HashSet<>();
   private Optional<String> obstacle = Optional.empty();
   private boolean isJoined;
   private boolean joinsOnPartitions;
@@ -53,6 +56,7 @@ public final class ReadFinder {
     private final LogicalPlan node;
     private final boolean isShared;
     private final List<Demand> demands = new ArrayList<>();
+    private final KeyConstraints constraints = new KeyConstraints();
 
     Placeholder(LogicalPlan node) {
       this.node = node;
@@ -68,7 +72,8 @@ public final class ReadFinder {
     }
 
     LogicalPlan asLeaf() {
-      Object leaf = Members.call(Members.object(LogicalRelation.class.getName()), "apply", this);
+      // Without the flag that says it is no stream, this would fit an overload for tables too.
+      Object leaf = Members.create(LogicalRelation.class, this, false);
       return (LogicalPlan) Members.copyWith(leaf, "output", Scala.seq(Plans.output(node)));
     }
 
@@ -140,19 +145,37 @@ public final class ReadFinder {
             query.plan(),
             node ->
                 Optional.ofNullable(placeholders.get(node))
-                    .map(it -> it.demands.isEmpty() ? node : standIn.apply(node, it.demands)),
+                    .map(
+                        it ->
+                            it.demands.isEmpty()
+                                ? node
+                                : it.constraints.statedOn(standIn.apply(node, it.demands))),
             UnaryOperator.identity());
     return new PlannedQuery(query.session(), swapped);
   }
 
   private Optional<LogicalPlan> placeholderFor(LogicalPlan node) {
-    boolean isSource =
-        Plans.children(node).isEmpty() && !node.nodeName().matches("CTERelationRef|OneRowRelation");
-    return isSource
+    return isSource(node)
             || shared.is(node)
             || (!SharedPlan.isWrapper(node) && SparkCache.holds(query.session(), node))
         ? Optional.of(placeholders.computeIfAbsent(node, Placeholder::new).asLeaf())
         : Optional.empty();
+  }
+
+  private LogicalPlan optimizedAlone(LogicalPlan plan) {
+    return query.optimize(
+        replace(
+            plan,
+            node ->
+                Optional.of(node)
+                    .filter(ReadFinder::isSource)
+                    .map(it -> new Placeholder(it).asLeaf()),
+            UnaryOperator.identity()));
+  }
+
+  private static boolean isSource(LogicalPlan node) {
+    return Plans.children(node).isEmpty()
+        && !node.nodeName().matches("CTERelationRef|OneRowRelation");
   }
 
   private static LogicalPlan replace(
@@ -174,6 +197,9 @@ public final class ReadFinder {
 
   private void visitQuery(LogicalPlan root) {
     visit(root, ColumnNeeds.allOf(root), Evaluation.ofResult(root));
+    if (ConstantGuards.existIn(root, constants)) {
+      obstacle = Optional.of("a constant of the shared Dataset may guard something that can fail");
+    }
   }
 
   private void visit(LogicalPlan node, ColumnNeeds needs, Evaluation evaluation) {
@@ -184,7 +210,8 @@ public final class ReadFinder {
         List<Expression> conditions =
             node instanceof Filter filter ? Expressions.conjuncts(filter.condition()) : List.of();
         ColumnNeeds all = conditions.isEmpty() ? needs : needs.below(node, scan);
-        source.demands.add(read(Plans.output(scan), all.partsOf(scan), conditions, evaluation));
+        source.demands.add(
+            read(source, Plans.output(scan), all.partsOf(scan), conditions, evaluation));
       } else {
         joinsOnPartitions |=
             source.mayBePrunedBy(positions(Plans.output(scan), evaluation.joinKeys()));
@@ -197,7 +224,11 @@ public final class ReadFinder {
   }
 
   private Demand read(
-      List<Attribute> output, Set<Part> parts, List<Expression> conditions, Evaluation above) {
+      Placeholder source,
+      List<Attribute> output,
+      Set<Part> parts,
+      List<Expression> conditions,
+      Evaluation above) {
     CopyRules rules = shared.rules();
     PushedFilters filters = new PushedFilters(conditions, output, rules);
     obstacle = filters.obstacle().or(this::obstacle);
@@ -205,10 +236,14 @@ public final class ReadFinder {
     if (keys.stream().anyMatch(rules::prunesBy)) {
       obstacle = Optional.of("the query may prune partitions by a join");
     }
+    if (!keys.isEmpty() && !source.constraints.add(optimizedAlone(source.node), keys, parts)) {
+      obstacle = Optional.of("Spark would repeat a filter of the shared Dataset across a join");
+    }
     if (rules.isSorted() && !above.inOrder()) {
       // It drops a sort whose order is not used, and turns a sort and a limit into one step.
       obstacle = Optional.of("Spark plans the shared Dataset's sort as part of the query");
     }
+    rules.constantColumns().forEach(column -> constants.add(output.get(column).exprId()));
     isJoined |= !above.joinKeys().isEmpty();
     boolean computesAllRows = filters.needAllRows() && above.allRows() && keys.isEmpty();
     Set<Integer> columns =
