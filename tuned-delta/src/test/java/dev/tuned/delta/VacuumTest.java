@@ -160,6 +160,23 @@ class VacuumTest {
   }
 
   @Test
+  void aRetentionRaisedToTheDefaultIsNotBelievedOfAShortLog() throws IOException {
+    TestTable table = withRemovals(3);
+    table.sql(
+        "ALTER TABLE %s SET TBLPROPERTIES (delta.deletedFileRetentionDuration = '1 days',"
+            + " delta.logRetentionDuration = '1 days')");
+    checkpoint(table);
+    table.sql("ALTER TABLE %s UNSET TBLPROPERTIES (delta.deletedFileRetentionDuration)");
+    checkpoint(table);
+    expireCommitsBefore(table, 3);
+
+    VacuumPlan plan = table.tuned().vacuum().plan();
+
+    assertThat(plan.files().files()).isZero();
+    assertThat(plan.filesOfUnknownAge()).isEqualTo(9);
+  }
+
+  @Test
   void anInterruptGetsThroughAndNothingIsDeleted() throws IOException {
     TestTable table = withRemovals(40);
     Set<Path> stored = table.storedFiles();

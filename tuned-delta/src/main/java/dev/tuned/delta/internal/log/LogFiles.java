@@ -42,7 +42,8 @@ public final class LogFiles {
    * A checkpoint.
    *
    * @param removals its remove actions, each as a line of a commit would give it
-   * @param defaultRetention the table's retention then, if no property had set it
+   * @param defaultRetention the table's retention then, if no property had set it or the log's. A
+   *     short log may no longer show that a lower retention was unset.
    */
   public record Checkpoint(
       long writtenAt, JavaRDD<String> removals, Optional<Long> defaultRetention) {}
@@ -113,7 +114,8 @@ public final class LogFiles {
         return Optional.empty();
       }
       Optional<Long> defaultRetention =
-          then.metadata().configuration().contains("delta.deletedFileRetentionDuration")
+          Stream.of("delta.deletedFileRetentionDuration", "delta.logRetentionDuration")
+                  .anyMatch(key -> then.metadata().configuration().contains(key))
               ? Optional.empty()
               : Optional.of(DeltaLog.tombstoneRetentionMillis(then.metadata()));
       long writtenAt = checkpointTimes.getOrDefault(version, Long.MAX_VALUE);
