@@ -175,7 +175,7 @@ class CancellationTest {
       case WRITE -> Tuned.write(input).mode("overwrite").parquet(folder + "/table");
       case REPARTITION -> Tuned.smartRepartition(input);
       case ESTIMATE -> Tuned.estimateSize(input);
-      case JOIN -> Tuned.saltedJoin(input, input, "k");
+      case JOIN -> Tuned.saltedJoin(input, input, "k").count();
       case FORCED_JOIN ->
           Tuned.join(input, input).on("id").hotKeys(1).strategy(JoinStrategy.BROADCAST).plan();
       case AGGREGATE ->

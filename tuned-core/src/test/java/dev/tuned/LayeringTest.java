@@ -1,6 +1,10 @@
 package dev.tuned;
 
+import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -87,6 +91,21 @@ class LayeringTest {
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(INTERNALS)
+        .check(MAIN);
+  }
+
+  /**
+   * The serializer reflects on the job's classes, which is another matter than binding to Spark's.
+   */
+  @Test
+  void onlyCompatBindsByName() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("dev.tuned.internal.compat", "dev.tuned.internal.kryo")
+        .should()
+        .callMethodWhere(
+            target(nameMatching("forName|get(Declared)?(Method|Field|Constructor)s?"))
+                .and(target(owner(equivalentTo(Class.class)))))
         .check(MAIN);
   }
 

@@ -2,7 +2,8 @@ package dev.tuned.internal.aggregate;
 
 import static dev.tuned.internal.plan.Expressions.literal;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.NativePlans;
@@ -27,7 +28,6 @@ import org.apache.spark.sql.catalyst.expressions.UnscaledValue;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -122,9 +122,9 @@ public final class DecimalSums {
     Map<Expression, Expression> buffers =
         Map.of(
             average.sum(), sumInParts(call, average.child(), average.sum().dataType()),
-            average.count(), like(call, Members.create(Count.class, average.child())));
+            average.count(), like(call, CaseClass.COUNT.create(average.child())));
     return Plans.rewrite(
-        (Expression) Members.call(average, "evaluateExpression"),
+        (Expression) Call.EVALUATE_EXPRESSION.on(average),
         node -> buffers.getOrDefault(node, node));
   }
 
@@ -149,7 +149,7 @@ public final class DecimalSums {
 
   /** Returns a call of another function, over the same rows. */
   private static Expression like(AggregateExpression call, AggregateFunction function) {
-    return Members.create(AggregateExpression.class, function, call.mode(), false, call.filter());
+    return CaseClass.AGGREGATE_EXPRESSION.create(function, call.mode(), false, call.filter());
   }
 
   private static Expression worth(Expression sumOfPart, int part, int scale) {

@@ -1,6 +1,5 @@
 package dev.tuned.internal.comet;
 
-import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.NativePlans;
@@ -104,7 +103,7 @@ public final class NativeGuards implements SparkSessionExtensionsProvider {
    */
   private static SparkPlan afterFailure(SparkPlan plan) {
     if (plan.exists(QueryStageExec.class::isInstance)) {
-      throw Members.<RuntimeException>rethrow(
+      throw Scala.<RuntimeException>rethrow(
           new InvalidAQEPlanException<>("Tuned could not guard the native engine", plan));
     }
     return Plans.rewrite(plan, NativeGuards::leftToSpark);

@@ -1,6 +1,6 @@
 package dev.tuned.internal.comet;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import java.util.ArrayList;
@@ -79,7 +79,7 @@ final class NativeOperators {
   }
 
   private static boolean isExact(WindowExec operator) {
-    return Members.list(operator, "windowExpression", Expression.class).stream()
+    return Getter.WINDOW_EXPRESSION.of(operator).stream()
         .flatMap(column -> Plans.nodes(column).stream())
         .allMatch(
             node -> !(node instanceof WindowExpression call) || NativeSupport.isExactWindow(call));

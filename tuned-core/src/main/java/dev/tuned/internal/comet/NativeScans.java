@@ -1,6 +1,9 @@
 package dev.tuned.internal.comet;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Field;
+import dev.tuned.internal.compat.Getter;
+import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.runtime.Guard;
@@ -17,9 +20,7 @@ import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.execution.datasources.PartitionDirectory;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils;
 import scala.collection.immutable.Map;
@@ -48,20 +49,20 @@ final class NativeScans {
     if (!Guard.attempt("checking Parquet files", () -> suitsComet(scan, isLimited)).orElse(false)) {
       return inSpark(scan);
     }
-    List<Expression> filters = Members.list(scan, "dataFilters", Expression.class);
+    List<Expression> filters = Getter.DATA_FILTERS.of(scan);
     if (filters.stream().allMatch(isExact)) {
       return scan;
     }
     List<Expression> harmless =
         filters.stream().flatMap(it -> isExact.test(it) ? Stream.of(it) : alwaysTrue(it)).toList();
-    return copy(scan, "dataFilters", Scala.seq(harmless));
+    return copy(scan, Field.DATA_FILTERS, Scala.seq(harmless));
   }
 
   /**
    * The filter above the scan does the work. These keep telling a report which columns it reads.
    */
   private static Stream<Expression> alwaysTrue(Expression filter) {
-    return Members.list(filter.references(), "toSeq", Expression.class).stream()
+    return Getter.ATTRIBUTES.of(filter.references()).stream()
         .map(column -> new Or(new IsNull(column), new IsNotNull(column)));
   }
 
@@ -73,8 +74,8 @@ final class NativeScans {
                     && option.getValue().toString().equalsIgnoreCase("FAILFAST"));
   }
 
-  private static SparkPlan copy(FileSourceScanExec scan, String field, Object value) {
-    SparkPlan copy = Members.copyWith(scan, field, value);
+  private static SparkPlan copy(FileSourceScanExec scan, Field field, Object value) {
+    SparkPlan copy = field.replaceIn(scan, value);
     copy.copyTagsFrom(scan);
     return copy;
   }
@@ -94,16 +95,13 @@ final class NativeScans {
       // The check finds columns by name.
       return false;
     }
-    List<Expression> filters = Members.list(scan, "partitionFilters", Expression.class);
+    List<Expression> filters = Getter.PARTITION_FILTERS.of(scan);
     List<Expression> known =
         filters.stream()
             .filter(filter -> !Expressions.any(filter, PlanExpression.class::isInstance))
             .toList();
-    Object folders =
-        Members.call(table.location(), "listFiles", Scala.seq(known), Scala.seq(List.of()));
     List<Footers.Version> files =
-        Scala.list(folders, PartitionDirectory.class).stream()
-            .flatMap(folder -> Members.list(folder, "files", FileStatusWithMetadata.class).stream())
+        Plans.listFiles(table.location(), known).stream()
             .map(
                 file ->
                     new Footers.Version(
@@ -129,10 +127,10 @@ final class NativeScans {
     HadoopFsRelation table = scan.relation();
     // Parquet's format equals its subclasses, and Spark discards a copy that equals the original.
     var options =
-        (Map<String, String>) Members.call(table.options(), "updated", "tuned.leftToSpark", "true");
+        (Map<String, String>) Call.UPDATED.on(table.options(), "tuned.leftToSpark", "true");
     return copy(
         scan,
-        "relation",
+        Field.RELATION,
         new HadoopFsRelation(
             table.location(),
             table.partitionSchema(),

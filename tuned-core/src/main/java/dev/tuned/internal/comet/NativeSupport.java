@@ -1,7 +1,7 @@
 package dev.tuned.internal.comet;
 
 import com.google.common.base.Utf8;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Failures;
 import java.util.Set;
@@ -163,8 +163,7 @@ final class NativeSupport {
     if (node.getClass().getSimpleName().equals("InSet")) {
       DataType type = Plans.children(node).get(0).dataType();
       return holds(type, StringType.class)
-          && Members.list(node, "hset", Object.class).stream()
-              .anyMatch(value -> hasInvalidText(value, type));
+          && Getter.SET_VALUES.of(node).stream().anyMatch(value -> hasInvalidText(value, type));
     }
     return node instanceof StaticInvoke call
         && call.staticObject().getName().contains("UrlCodec")

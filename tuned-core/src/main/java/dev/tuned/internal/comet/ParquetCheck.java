@@ -2,7 +2,7 @@ package dev.tuned.internal.comet;
 
 import static dev.tuned.internal.comet.NativeSupport.holds;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import java.io.IOException;
 import java.io.Serializable;
 import java.net.URI;
@@ -71,8 +71,8 @@ record ParquetCheck(StructType schema, boolean trustsDates, boolean trustsInt96)
             Arrays.stream(read.fields())
                 .filter(field -> mayBeText(field.dataType()) || isTime(field.dataType()))
                 .toArray(StructField[]::new)),
-        isCorrected(Members.call(options, "datetimeRebaseModeInRead")),
-        isCorrected(Members.call(options, "int96RebaseModeInRead")));
+        isCorrected(Call.DATETIME_REBASE_MODE_IN_READ.on(options)),
+        isCorrected(Call.INT96_REBASE_MODE_IN_READ.on(options)));
   }
 
   private static boolean isCorrected(Object mode) {

@@ -1,6 +1,6 @@
 package dev.tuned.internal.comet;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.runtime.Guard;
 import dev.tuned.internal.stats.sample.Footers.Version;
 import java.io.IOException;
@@ -16,7 +16,6 @@ import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.hadoop.util.HadoopInputFile;
 import org.apache.parquet.schema.MessageType;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.util.RebaseDateTime.RebaseSpec;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.datasources.DataSourceStrategy$;
@@ -40,7 +39,7 @@ final class RowGroupSkipping {
 
   static boolean skipsMost(FileSourceScanExec scan, List<Version> files) {
     List<Filter> filters =
-        Members.list(scan, "dataFilters", Expression.class).stream()
+        Getter.DATA_FILTERS.of(scan).stream()
             .map(filter -> DataSourceStrategy$.MODULE$.translateFilter(filter, true))
             .filter(Option::isDefined)
             .map(Option::get)

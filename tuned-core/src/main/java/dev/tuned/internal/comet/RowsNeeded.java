@@ -1,14 +1,13 @@
 package dev.tuned.internal.comet;
 
 import com.google.common.collect.Sets;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DivModLike;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -60,8 +59,7 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
       if (!isStreamed(child, join, join.buildSide())) {
         return ALL;
       }
-      RowsNeeded matched =
-          deferringAllBut(Members.list(join, "streamedKeys", Expression.class), child);
+      RowsNeeded matched = deferringAllBut(Getter.STREAMED_KEYS.of(join), child);
       return join.joinType().sql().endsWith("OUTER")
           ? new RowsNeeded(isLimited, Sets.intersection(deferred, matched.deferred))
           : matched;
@@ -88,9 +86,8 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
    * that reads it, which may be a branch. Only an expression's first operand is sure to be reached.
    */
   private List<Expression> alwaysRead(ProjectExec project) {
-    List<Expression> read =
-        new ArrayList<>(Members.list(project.usedInputs(), "toSeq", Expression.class));
-    for (Expression column : Members.list(project, "projectList", Expression.class)) {
+    List<Expression> read = new ArrayList<>(Getter.ATTRIBUTES.of(project.usedInputs()));
+    for (Expression column : Getter.PROJECT_LIST.of(project)) {
       if (!deferred.contains(((NamedExpression) column).exprId())) {
         read.add(firstOperand(column));
       }
@@ -115,7 +112,7 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
         alwaysComputed.stream()
             .flatMap(expression -> Expressions.inputs(expression).stream())
             .collect(Collectors.toSet());
-    Set<ExprId> columns = Expressions.ids(Members.list(child, "output", Attribute.class));
+    Set<ExprId> columns = Expressions.ids(Getter.OUTPUT.of(child));
     return new RowsNeeded(isLimited, Set.copyOf(Sets.difference(columns, read)));
   }
 }

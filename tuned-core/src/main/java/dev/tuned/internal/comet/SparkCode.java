@@ -1,9 +1,9 @@
 package dev.tuned.internal.comet;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Scala;
 import java.util.List;
-import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.InternalRow$;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
@@ -18,7 +18,7 @@ import org.apache.spark.sql.types.ObjectType;
  * value that it is given, has Spark's values and errors.
  */
 final class SparkCode {
-  private static final Object ROWS = Members.object(InternalRow.class.getName());
+  private static final Object ROWS = InternalRow$.MODULE$;
   private static final Expression TARGET = new Literal(ROWS, new ObjectType(ROWS.getClass()));
 
   private SparkCode() {}
@@ -26,8 +26,7 @@ final class SparkCode {
   static Expression computing(Expression value) {
     boolean propagateNull = true;
     boolean returnNullable = false;
-    return Members.create(
-        Invoke.class,
+    return CaseClass.INVOKE.create(
         TARGET,
         "copyValue",
         value.dataType(),

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Trailing arguments that are left out take their Scala defaults. Whatever the member throws
  * passes through as it is.
  */
-public final class Members {
+final class Members {
   private static final ClassValue<Map<String, List<Method>>> METHODS =
       new ClassValue<>() {
         @Override
@@ -34,7 +34,7 @@ public final class Members {
   private Members() {}
 
   /** Calls a public method that returns a value. */
-  public static Object call(Object target, String name, @Nullable Object... arguments) {
+  static Object call(Object target, String name, @Nullable Object... arguments) {
     List<Method> overloads = METHODS.get(target.getClass()).getOrDefault(name, List.of());
     Method method =
         overloads.stream()
@@ -48,25 +48,25 @@ public final class Members {
     try {
       return method.invoke(target, all);
     } catch (InvocationTargetException e) {
-      throw Members.<RuntimeException>rethrow(Optional.ofNullable(e.getCause()).orElse(e));
+      throw Scala.<RuntimeException>rethrow(Optional.ofNullable(e.getCause()).orElse(e));
     } catch (IllegalAccessException e) {
       throw new LinkageError(e.getMessage(), e);
     }
   }
 
   /** Calls a public method that returns a Scala collection. */
-  public static <T> List<T> list(Object target, String name, Class<T> element) {
+  static <T> List<T> list(Object target, String name, Class<T> element) {
     return Scala.list(call(target, name), element);
   }
 
   /** Builds an instance of a Scala case class. */
-  public static <T> T create(Class<T> caseClass, @Nullable Object... arguments) {
+  static <T> T create(Class<T> caseClass, @Nullable Object... arguments) {
     return caseClass.cast(call(object(caseClass.getName()), "apply", arguments));
   }
 
   /** Copies an instance of a case class, with another value for one of its fields. */
   @SuppressWarnings("unchecked")
-  public static <T> T copyWith(T instance, String field, Object value) {
+  static <T> T copyWith(T instance, String field, Object value) {
     Method copy =
         METHODS.get(instance.getClass()).getOrDefault("copy", List.of()).stream()
             .filter(method -> Arrays.stream(method.getParameters()).anyMatch(named(field)))
@@ -85,12 +85,12 @@ public final class Members {
   }
 
   /** Returns whether this version of the target has a public method of that name. */
-  public static boolean has(Object target, String name) {
+  static boolean has(Object target, String name) {
     return METHODS.get(target.getClass()).containsKey(name);
   }
 
   /** Returns the Scala {@code object} with the first of these names that this Spark has. */
-  public static Object object(String... names) {
+  static Object object(String... names) {
     return objectIfAny(names).orElseThrow(() -> unsupported(names[0]));
   }
 
@@ -99,6 +99,14 @@ public final class Members {
         .flatMap(name -> type(name + "$").stream())
         .findFirst()
         .map(Members::instanceOf);
+  }
+
+  static Object objectIn(ClassLoader loader, String name) {
+    try {
+      return instanceOf(Class.forName(name + "$", true, loader));
+    } catch (ClassNotFoundException e) {
+      throw new LinkageError(e.getMessage(), e);
+    }
   }
 
   /** Returns the class of that name, if this Spark has it. */
@@ -127,7 +135,21 @@ public final class Members {
                     index < arguments.length
                         ? arguments[index] == null
                             || Primitives.wrap(types[index]).isInstance(arguments[index])
-                        : has(target, defaultOf(method, index)));
+                        : hasDefault(target, method, index));
+  }
+
+  /**
+   * Overloads share the names of their defaults, so the default must be of the parameter's type.
+   */
+  private static boolean hasDefault(Object target, Executable method, int index) {
+    Class<?> wanted = method.getParameterTypes()[index];
+    return METHODS.get(target.getClass()).getOrDefault(defaultOf(method, index), List.of()).stream()
+        .map(Method::getReturnType)
+        .anyMatch(
+            given ->
+                wanted.isAssignableFrom(given)
+                    || given.isAssignableFrom(wanted)
+                    || given.getName().equals("scala.runtime.Null$"));
   }
 
   private static String defaultOf(Executable method, int index) {
@@ -137,11 +159,5 @@ public final class Members {
   private static UnsupportedOperationException unsupported(String member) {
     return new UnsupportedOperationException(
         "This Spark has no " + member + " that Tuned can call. Use Spark 3.5 or 4.x.");
-  }
-
-  /** Scala throws checked exceptions, such as AnalysisException, without declaring them. */
-  @SuppressWarnings("unchecked")
-  public static <E extends Throwable> RuntimeException rethrow(Throwable thrown) throws E {
-    throw (E) thrown;
   }
 }

@@ -15,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.plans.QueryPlan;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
@@ -24,8 +25,11 @@ import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
+import org.apache.spark.sql.execution.datasources.FileIndex;
+import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
+import org.apache.spark.sql.execution.datasources.PartitionDirectory;
 import org.apache.spark.sql.types.DataType;
 import scala.Option;
 
@@ -168,5 +172,25 @@ public final class Plans {
         : project(
             Streams.zip(output(plan).stream(), output(other).stream(), Plans::aliasedAs).toList(),
             plan);
+  }
+
+  /** Returns the files in the partitions that pass the filters. */
+  public static List<FileStatusWithMetadata> listFiles(
+      FileIndex index, List<Expression> partitionFilters) {
+    return listPartitions(index, partitionFilters).stream()
+        .flatMap(it -> Getter.FILES.of(it).stream())
+        .toList();
+  }
+
+  public static List<PartitionDirectory> listPartitions(FileIndex index, List<Expression> filters) {
+    return Scala.list(
+        Call.LIST_FILES.on(index, Scala.seq(filters), Scala.seq(List.of())),
+        PartitionDirectory.class);
+  }
+
+  /** Returns the plans in the operator's own expressions. */
+  @SuppressWarnings("unchecked")
+  public static <T extends QueryPlan<T>> List<T> subqueries(T operator) {
+    return (List<T>) (List<?>) Getter.SUBQUERIES.of(operator);
   }
 }

@@ -60,4 +60,10 @@ public final class Scala {
   public static <T> Optional<T> optional(Option<T> option) {
     return option.isDefined() ? Optional.ofNullable(option.get()) : Optional.empty();
   }
+
+  /** Scala throws checked exceptions, such as AnalysisException, without declaring them. */
+  @SuppressWarnings("unchecked")
+  public static <E extends Throwable> RuntimeException rethrow(Throwable thrown) throws E {
+    throw (E) thrown;
+  }
 }

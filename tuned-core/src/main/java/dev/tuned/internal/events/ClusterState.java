@@ -1,6 +1,6 @@
 package dev.tuned.internal.events;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Scala;
 import java.util.HashMap;
 import java.util.List;
@@ -66,7 +66,7 @@ public record ClusterState(
   }
 
   private static List<Integer> slotsOfExecutors(SparkContext context) {
-    Object executors = Members.call(context.statusStore(), "executorList", true);
+    Object executors = Call.EXECUTOR_LIST.on(context.statusStore(), true);
     return Scala.list(executors, ExecutorSummary.class).stream()
         .map(ExecutorSummary::maxTasks)
         .filter(slots -> slots > 0)
@@ -87,7 +87,7 @@ public record ClusterState(
 
   private static Map<Integer, Stored> stored(SparkContext context) {
     Map<Integer, Stored> stored = new HashMap<>();
-    Object rdds = Members.call(context.statusStore(), "rddList", true);
+    Object rdds = Call.RDD_LIST.on(context.statusStore(), true);
     for (RDDStorageInfo rdd : Scala.list(rdds, RDDStorageInfo.class)) {
       stored.put(
           rdd.id(), new Stored(rdd.numCachedPartitions(), rdd.memoryUsed() + rdd.diskUsed()));

@@ -2,7 +2,7 @@ package dev.tuned.internal.events;
 
 import static dev.tuned.internal.plan.Expressions.all;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
@@ -47,7 +47,7 @@ public final class ExpressionNames {
         Plans.nodes(analyzed).stream().flatMap(node -> Plans.expressions(node).stream()).toList();
     List<String> pivoted =
         all(expressions, PivotFirst.class)
-            .flatMap(pivot -> Members.list(pivot, "pivotColumnValues", Object.class).stream())
+            .flatMap(pivot -> Getter.PIVOT_COLUMN_VALUES.of(pivot).stream())
             .map(String::valueOf)
             .toList();
     return all(expressions, Alias.class)

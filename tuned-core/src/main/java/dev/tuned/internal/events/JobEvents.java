@@ -1,6 +1,7 @@
 package dev.tuned.internal.events;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.events.JobObserver.Attempt;
 import dev.tuned.internal.events.JobObserver.Job;
@@ -24,7 +25,6 @@ import org.apache.spark.ExecutorLostFailure;
 import org.apache.spark.TaskEndReason;
 import org.apache.spark.TaskFailedReason;
 import org.apache.spark.executor.TaskMetrics;
-import org.apache.spark.scheduler.AccumulableInfo;
 import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.StageInfo;
@@ -46,7 +46,7 @@ final class JobEvents {
 
   static Job job(SparkListenerJobStart event) {
     Properties properties = event.properties();
-    List<StageInfo> stages = Members.list(event, "stageInfos", StageInfo.class);
+    List<StageInfo> stages = Getter.STAGE_INFOS.of(event);
     String query = properties.getProperty("spark.sql.execution.id");
     return new Job(
         event.jobId(),
@@ -71,7 +71,7 @@ final class JobEvents {
         attempt(stage),
         time(stage.submissionTime()),
         stage.numTasks(),
-        Members.list(stage, "rddInfos", RDDInfo.class).stream().map(JobEvents::rdd).toList());
+        Getter.RDD_INFOS.of(stage).stream().map(JobEvents::rdd).toList());
   }
 
   static long time(Option<Object> time) {
@@ -79,7 +79,7 @@ final class JobEvents {
   }
 
   static Set<Long> metricIds(StageInfo stage) {
-    return Scala.map(Members.call(stage, "accumulables"), Long.class, Object.class).keySet();
+    return Scala.map(Call.ACCUMULABLES.on(stage), Long.class, Object.class).keySet();
   }
 
   static Task task(SparkListenerTaskEnd event) {
@@ -109,7 +109,7 @@ final class JobEvents {
   /** Reads the writer's own metrics, which for a Delta write belong to no operator. */
   static Optional<Written> written(SparkListenerDriverAccumUpdates event) {
     Map<String, Long> byName = new HashMap<>();
-    for (Object item : Members.list(event, "accumUpdates", Object.class)) {
+    for (Object item : Getter.ACCUM_UPDATES.of(event)) {
       Tuple2<?, ?> update = (Tuple2<?, ?>) item;
       Scala.optional(AccumulatorContext.get((Long) update._1()))
           .flatMap(metric -> Scala.optional(metric.name()))
@@ -133,7 +133,7 @@ final class JobEvents {
         rdd.callSite(),
         rdd.numPartitions(),
         level.useMemory() ? Storage.MEMORY : level.useDisk() ? Storage.DISK : Storage.NONE,
-        Members.list(rdd, "parentIds", Integer.class));
+        Getter.PARENT_IDS.of(rdd));
   }
 
   private static long rows(SparkListenerTaskEnd event, TaskMetrics metrics) {
@@ -141,7 +141,7 @@ final class JobEvents {
     long written =
         metrics.outputMetrics().recordsWritten() + metrics.shuffleWriteMetrics().recordsWritten();
     long most = Math.max(read, written);
-    for (var metric : Members.list(event.taskInfo(), "accumulables", AccumulableInfo.class)) {
+    for (var metric : Getter.ACCUMULABLES.of(event.taskInfo())) {
       if (OUTPUT_ROWS.equals(metric.name())
           && metric.update().isDefined()
           && metric.update().get() instanceof Long rows) {

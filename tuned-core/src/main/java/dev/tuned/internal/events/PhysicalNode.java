@@ -2,7 +2,8 @@ package dev.tuned.internal.events;
 
 import static java.util.Map.entry;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.events.Operator.Kind;
@@ -59,8 +60,8 @@ final class PhysicalNode {
     this.node = node;
     this.ran = ran;
     original =
-        Members.has(node, "originalPlan")
-                && Members.call(node, "originalPlan") instanceof SparkPlan replaced
+        Call.COMET_ORIGINAL_PLAN.isIn(node)
+                && Call.COMET_ORIGINAL_PLAN.on(node) instanceof SparkPlan replaced
             ? replaced
             : node;
     metrics = Scala.map(node.metrics(), String.class, SQLMetric.class);
@@ -98,7 +99,7 @@ final class PhysicalNode {
   }
 
   Operator toOperator(Set<Integer> stages, List<Operator> children, Set<String> hiddenNames) {
-    List<Expression> expressions = expressions(original, "expressions");
+    List<Expression> expressions = Getter.EXPRESSIONS.ifAny(original);
     return new Operator(
         kind,
         variant(),
@@ -137,18 +138,14 @@ final class PhysicalNode {
 
   private List<Expression> keys() {
     return switch (kind) {
-      case SCAN -> expressions(node, "output");
-      case SHUFFLE -> expressions(node.outputPartitioning(), "expressions");
-      case SHUFFLED_JOIN, BROADCAST_JOIN -> expressions(original, "leftKeys");
-      case AGGREGATE, PARTIAL_AGGREGATE -> expressions(original, "groupingExpressions");
-      case WINDOW -> expressions(original, "partitionSpec");
-      case MAP_GROUPS -> expressions(original, "groupingAttributes");
+      case SCAN -> List.<Expression>copyOf(Getter.OUTPUT.of(node));
+      case SHUFFLE -> Getter.EXPRESSIONS.ifAny(node.outputPartitioning());
+      case SHUFFLED_JOIN, BROADCAST_JOIN -> Getter.LEFT_KEYS.ifAny(original);
+      case AGGREGATE, PARTIAL_AGGREGATE -> Getter.GROUPING_EXPRESSIONS.ifAny(original);
+      case WINDOW -> Getter.PARTITION_SPEC.ifAny(original);
+      case MAP_GROUPS -> Getter.GROUPING_ATTRIBUTES.ifAny(original);
       default -> List.of();
     };
-  }
-
-  private static List<Expression> expressions(Object owner, String name) {
-    return Members.has(owner, name) ? Members.list(owner, name, Expression.class) : List.of();
   }
 
   private Map<Measure, Long> measures() {

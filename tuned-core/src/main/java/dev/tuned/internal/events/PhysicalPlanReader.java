@@ -1,7 +1,6 @@
 package dev.tuned.internal.events;
 
 import com.google.common.collect.Sets;
-import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
@@ -84,7 +83,7 @@ final class PhysicalPlanReader {
       long split = node.metric("numSkewedPartitions").orElse(0L);
       return read(adapted.child(), fragment).with(Map.of(Measure.SPLIT_PARTITIONS, split));
     }
-    Members.list(plan, "subqueries", SparkPlan.class).forEach(this::readRoot);
+    Plans.subqueries(plan).forEach(this::readRoot);
     boolean exchange = node.kind() == Kind.SHUFFLE || node.kind() == Kind.BROADCAST;
     Fragment own = exchange ? newFragment() : fragment;
     own.stages().addAll(stages(node.accumulators()));

@@ -1,6 +1,6 @@
 package dev.tuned.internal.events;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.Arrays;
@@ -21,7 +21,6 @@ import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.InMemoryFileIndex;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
-import org.apache.spark.sql.execution.datasources.PartitionDirectory;
 import org.apache.spark.sql.execution.datasources.jdbc.JDBCRelation;
 import org.apache.spark.sql.sources.DataSourceRegister;
 import org.jspecify.annotations.Nullable;
@@ -70,7 +69,7 @@ final class ScanSources {
       DataSourceScanExec scan, HadoopFsRelation relation, Map<String, Long> metrics, boolean ran) {
     String format = format(relation);
     Optional<TableIdentifier> table = Scala.optional(scan.tableIdentifier());
-    List<Expression> pruning = filters(scan, "partitionFilters");
+    List<Expression> pruning = Getter.PARTITION_FILTERS.ifAny(scan);
     Optional<List<FileStatusWithMetadata>> files =
         !ran || ScanSource.isRowFormat(format) ? listed(relation, pruning) : Optional.empty();
     return new ScanSource(
@@ -86,11 +85,7 @@ final class ScanSources {
         ExpressionNames.filteredColumns(pruning).isEmpty()
             ? Arrays.asList(relation.partitionSchema().fieldNames())
             : List.of(),
-        ExpressionNames.filteredColumns(filters(scan, "dataFilters")));
-  }
-
-  private static List<Expression> filters(DataSourceScanExec scan, String name) {
-    return Members.has(scan, name) ? Members.list(scan, name, Expression.class) : List.of();
+        ExpressionNames.filteredColumns(Getter.DATA_FILTERS.ifAny(scan)));
   }
 
   private static String format(HadoopFsRelation relation) {
@@ -106,7 +101,7 @@ final class ScanSources {
   }
 
   private static List<Path> roots(HadoopFsRelation relation) {
-    return Members.list(relation.location(), "rootPaths", Path.class);
+    return Getter.ROOT_PATHS.of(relation.location());
   }
 
   /** Skips folders such as {@code day=3}, {@code 2024-01-05} or an address, which are values. */
@@ -132,11 +127,7 @@ final class ScanSources {
     if (prunedBySubquery || !(relation.location() instanceof InMemoryFileIndex index)) {
       return Optional.empty();
     }
-    Object folders = Members.call(index, "listFiles", Scala.seq(pruning), Scala.seq(List.of()));
-    return Optional.of(
-        Scala.list(folders, PartitionDirectory.class).stream()
-            .flatMap(folder -> Members.list(folder, "files", FileStatusWithMetadata.class).stream())
-            .toList());
+    return Optional.of(Plans.listFiles(index, pruning));
   }
 
   private static long bytes(List<FileStatusWithMetadata> files) {

@@ -1,17 +1,15 @@
 package dev.tuned.internal.join;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Keys;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.aggregate.BloomFilterAggregate;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
 import org.apache.spark.sql.catalyst.optimizer.PushDownPredicates;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** Spark's run-time Bloom filter, which its optimizer adds only beside a selective filter. */
@@ -35,13 +33,12 @@ public final class BloomFilters {
         new BloomFilterAggregate(otherKey.hash(), Math.max(1000, expectedItems))
             .toAggregateExpression();
     LogicalPlan built =
-        Members.create(
-            Aggregate.class,
+        CaseClass.AGGREGATE.create(
             Scala.seq(List.of()),
             Scala.seq(List.of(Expressions.alias(filter, "bloomFilter"))),
             others);
     // Spark has optimized its subqueries by now, and does not come back to this one.
     LogicalPlan pruned = ColumnPruning.apply(PushDownPredicates.apply(built));
-    return new BloomFilterMightContain(Members.create(ScalarSubquery.class, pruned), key.hash());
+    return new BloomFilterMightContain(CaseClass.SCALAR_SUBQUERY.create(pruned), key.hash());
   }
 }

@@ -1,7 +1,7 @@
 package dev.tuned.internal.join;
 
 import com.google.common.base.Suppliers;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Broadcasts;
@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -70,7 +69,7 @@ final class JoinInput {
   boolean isPartitionedByKey() {
     LogicalPlan source = Shapes.belowRowByRow(plan());
     if (source instanceof RepartitionByExpression moved) {
-      return join.isPartitionedBy(Members.list(moved, "partitionExpressions", Expression.class));
+      return join.isPartitionedBy(Getter.PARTITION_EXPRESSIONS.of(moved));
     }
     if (source instanceof InMemoryRelation cache) {
       return Plans.queryOf(cache).map(Shapes::belowRowByRow).orElse(cache)
@@ -85,15 +84,14 @@ final class JoinInput {
             .toList();
     return Plans.filesOf(source)
         .flatMap(files -> Scala.optional(files.bucketSpec()))
-        .filter(
-            buckets -> names.containsAll(Members.list(buckets, "bucketColumnNames", String.class)))
+        .filter(buckets -> names.containsAll(Getter.BUCKET_COLUMN_NAMES.of(buckets)))
         .isPresent();
   }
 
   /** Returns whether this side is an aggregate by the key, and so has one row for each. */
   boolean isGroupedByKey() {
     return Shapes.belowRowByRow(plan()) instanceof Aggregate aggregate
-        && Members.list(aggregate, "groupingExpressions", Expression.class).stream()
+        && Getter.GROUPING_EXPRESSIONS.of(aggregate).stream()
             .allMatch(group -> keys().expressions().stream().anyMatch(group::semanticEquals));
   }
 }

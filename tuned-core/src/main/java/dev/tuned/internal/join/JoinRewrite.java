@@ -2,7 +2,7 @@ package dev.tuned.internal.join;
 
 import static dev.tuned.internal.plan.Expressions.alias;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.join.hash.HashJoins;
@@ -25,14 +25,12 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.Not;
 import org.apache.spark.sql.catalyst.expressions.Or;
-import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Union;
 import scala.Option;
 
 /**
@@ -59,7 +57,7 @@ final class JoinRewrite {
     if (branches.size() == 1) {
       return branches.get(0);
     }
-    return Members.create(Union.class, Scala.seq(branches));
+    return CaseClass.UNION.create(Scala.seq(branches));
   }
 
   private void addRoutes(Both<LogicalPlan> inputs) {
@@ -137,7 +135,7 @@ final class JoinRewrite {
       List<Alias> keys =
           decided.keys(kept.other()).expressions().stream().map(key -> alias(key, "key")).toList();
       var columns = Scala.seq(keys.stream().map(Alias::toAttribute).toList());
-      others = Members.create(Aggregate.class, columns, columns, Plans.project(keys, others));
+      others = CaseClass.AGGREGATE.create(columns, columns, Plans.project(keys, others));
       condition = decided.keys(kept).matches(Plans.output(others));
     }
     return join(new Both<>(rows.on(kept), others), how, condition, hashedIfItFits());

@@ -7,7 +7,7 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Iterables;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.join.hash.HashJoins;
@@ -30,11 +30,9 @@ import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Multiply;
 import org.apache.spark.sql.catalyst.expressions.Pmod;
-import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
 import scala.Option;
 
 /**
@@ -65,8 +63,7 @@ record SaltedJoin(SkewedJoin decided) {
     if (salted().copies(side)) {
       Attribute copy = alias(literal(0L), "tuned_copy").toAttribute();
       LogicalPlan copied =
-          Members.create(
-              Generate.class,
+          CaseClass.GENERATE.create(
               new Explode(copies(side)),
               Scala.seq(List.of()),
               false,
@@ -77,8 +74,7 @@ record SaltedJoin(SkewedJoin decided) {
       placed = Plans.project(with(Plans.output(rows), sum), copied);
       cell = sum.toAttribute();
     }
-    return Members.create(
-        RepartitionByExpression.class,
+    return CaseClass.REPARTITION_BY_EXPRESSION.create(
         Scala.seq(with(decided.keys(side).expressions(), cell)),
         placed,
         Option.apply(salted().partitions()),

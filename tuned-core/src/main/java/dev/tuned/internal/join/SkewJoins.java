@@ -1,6 +1,6 @@
 package dev.tuned.internal.join;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Broadcasts;
@@ -92,10 +92,8 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
     boolean readsTwice = children.stream().anyMatch(Rewritten::readsTwice);
     LogicalPlan rebuilt =
         (LogicalPlan)
-            Members.call(
-                plan,
-                "withNewChildren",
-                Scala.seq(children.stream().map(Rewritten::plan).toList()));
+            Call.WITH_NEW_CHILDREN.on(
+                plan, Scala.seq(children.stream().map(Rewritten::plan).toList()));
     if (join.isEmpty()) {
       return new Rewritten(rebuilt, readsTwice);
     }

@@ -1,6 +1,7 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.List;
@@ -18,12 +19,12 @@ public final class DeltaScans {
   /** Returns the table's identity and the version that a query would read now. */
   public static Optional<Object> versionOf(LogicalPlan leaf) {
     return unpinnedIndexOf(leaf)
-        .map(index -> Members.call(index, "getSnapshot"))
+        .map(index -> Call.DELTA_SNAPSHOT.on(index))
         .map(
             snapshot ->
                 List.of(
-                    Members.call(Members.call(snapshot, "metadata"), "id"),
-                    Members.call(snapshot, "version")));
+                    Call.DELTA_ID.on(Call.DELTA_METADATA.on(snapshot)),
+                    Call.DELTA_VERSION.on(snapshot)));
   }
 
   /** Returns the folder of the Delta table that the leaf reads, or stands for in a write. */
@@ -37,20 +38,9 @@ public final class DeltaScans {
     if (index.isEmpty()) {
       return false;
     }
-    try {
-      Object transactions =
-          Class.forName(
-                  "org.apache.spark.sql.delta.OptimisticTransaction$",
-                  true,
-                  index.get().getClass().getClassLoader())
-              .getField("MODULE$")
-              .get(null);
-      return Scala.optional((Option<?>) Members.call(transactions, "getActive"))
-          .filter(active -> folderOf(active).equals(folderOf(index.get())))
-          .isPresent();
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError(e.getMessage(), e);
-    }
+    return Scala.optional((Option<?>) Call.DELTA_ACTIVE_TRANSACTION.onObjectBeside(index.get()))
+        .filter(active -> folderOf(active).equals(folderOf(index.get())))
+        .isPresent();
   }
 
   private static Optional<Object> unpinnedIndexOf(LogicalPlan leaf) {
@@ -62,11 +52,11 @@ public final class DeltaScans {
         leaf instanceof DataSourceV2Relation relation
             ? Optional.of(relation.table())
             : Plans.filesOf(leaf).<Object>map(HadoopFsRelation::location);
-    return owner.filter(it -> Members.has(it, "deltaLog"));
+    return owner.filter(it -> Call.DELTA_LOG.isIn(it));
   }
 
   private static Object folderOf(Object ownerOfLog) {
-    return Members.call(Members.call(ownerOfLog, "deltaLog"), "dataPath");
+    return Call.DELTA_DATA_PATH.on(Call.DELTA_LOG.on(ownerOfLog));
   }
 
   /**
@@ -78,8 +68,8 @@ public final class DeltaScans {
     if (Plans.leaves(plan).stream().allMatch(leaf -> unpinnedIndexOf(leaf).isEmpty())) {
       return plan;
     }
-    Object optimizer = Members.call(Members.call(spark, "sessionState"), "optimizer");
-    return Members.list(optimizer, "preCBORules", Object.class).stream()
+    Object optimizer = spark.sessionState().optimizer();
+    return Getter.PRE_CBO_RULES.of(optimizer).stream()
         .filter(rule -> rule.getClass().getSimpleName().equals("PrepareDeltaScan"))
         .findFirst()
         .map(rule -> ((org.apache.spark.sql.catalyst.rules.Rule<LogicalPlan>) rule).apply(plan))

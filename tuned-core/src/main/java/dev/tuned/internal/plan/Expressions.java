@@ -1,6 +1,7 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.List;
@@ -12,7 +13,6 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -20,7 +20,6 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.UserDefinedExpression;
-import org.apache.spark.sql.catalyst.expressions.XxHash64;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.types.Metadata;
@@ -48,7 +47,7 @@ public final class Expressions {
 
   /** Returns the columns that the expression reads. */
   public static Set<ExprId> inputs(Expression expression) {
-    return ids(Members.list(expression.references(), "toSeq", Attribute.class));
+    return ids(Getter.ATTRIBUTES.of(expression.references()));
   }
 
   public static Set<ExprId> outputs(LogicalPlan plan) {
@@ -82,7 +81,7 @@ public final class Expressions {
   }
 
   public static Literal literal(Object value) {
-    return Members.create(Literal.class, value);
+    return CaseClass.LITERAL.create(value);
   }
 
   /** Returns the value as a new column. */
@@ -90,8 +89,7 @@ public final class Expressions {
     return (Alias)
         Plans.aliasedAs(
             value,
-            Members.create(
-                AttributeReference.class,
+            CaseClass.ATTRIBUTE_REFERENCE.create(
                 name,
                 value.dataType(),
                 true,
@@ -102,7 +100,7 @@ public final class Expressions {
 
   /** Returns a hash of the values, or zero if there are none. */
   public static Expression hash(List<? extends Expression> values) {
-    return values.isEmpty() ? literal(0L) : Members.create(XxHash64.class, Scala.seq(values), 42L);
+    return values.isEmpty() ? literal(0L) : CaseClass.XX_HASH64.create(Scala.seq(values), 42L);
   }
 
   /** Returns the expression with each column named by its position in the input. */

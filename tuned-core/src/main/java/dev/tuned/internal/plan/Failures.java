@@ -1,7 +1,7 @@
 package dev.tuned.internal.plan;
 
 import com.google.common.base.Splitter;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import java.util.Optional;
 import java.util.Set;
@@ -125,7 +125,7 @@ public final class Failures {
         && (DIVISIONS.contains(name) || OVERFLOWING.contains(name)))) {
       return true;
     }
-    if (!EvalMode.ANSI().equals(Members.call(arithmetic, "evalMode"))) {
+    if (!EvalMode.ANSI().equals(Call.EVAL_MODE.on(arithmetic))) {
       return false;
     }
     boolean hasRoom =

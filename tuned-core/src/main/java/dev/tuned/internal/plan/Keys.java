@@ -2,7 +2,8 @@ package dev.tuned.internal.plan;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.runtime.Jobs;
@@ -24,7 +25,6 @@ import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.If;
-import org.apache.spark.sql.catalyst.expressions.In;
 import org.apache.spark.sql.catalyst.expressions.InSet;
 import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Literal;
@@ -95,8 +95,8 @@ public final class Keys {
       return new InSet(fingerprint(), Scala.<Object>seq(sorted).toSet());
     }
     Expression listed =
-        Members.create(
-            In.class, fingerprint(), Scala.seq(sorted.stream().map(Expressions::literal).toList()));
+        CaseClass.IN.create(
+            fingerprint(), Scala.seq(sorted.stream().map(Expressions::literal).toList()));
     // Parquet takes the test only on the column itself, and not on a cast of it.
     Filter test = new Filter(listed, new OneRowRelation());
     return ((Filter) UnwrapCastInBinaryComparison.apply(test)).condition();
@@ -189,9 +189,7 @@ public final class Keys {
       if (isHashable(value.dataType())) {
         hashed.add(value);
       } else if (value.dataType() instanceof StringType) {
-        Object collationKey =
-            Members.object("org.apache.spark.sql.catalyst.expressions.CollationKey");
-        hashed.add((Expression) Members.call(collationKey, "apply", value));
+        hashed.add((Expression) Call.COLLATION_KEY.onObject(value));
       }
     }
     return Expressions.hash(hashed);

@@ -1,6 +1,8 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Field;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.List;
@@ -9,9 +11,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
-import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.functions;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
@@ -48,34 +48,29 @@ public final class Partitions {
       return Optional.empty();
     }
     LogicalPlan ranged =
-        Members.create(
-            RepartitionByExpression.class,
-            Members.call(sort, "order"),
-            sort.child(),
-            Option.apply(count),
-            Option.empty());
-    LogicalPlan local = Members.copyWith(Members.copyWith(sort, "global", false), "child", ranged);
+        CaseClass.REPARTITION_BY_EXPRESSION.create(
+            Scala.seq(Getter.ORDER.of(sort)), sort.child(), Option.apply(count), Option.empty());
+    LogicalPlan local = Field.CHILD.replaceIn(Field.GLOBAL.replaceIn(sort, false), ranged);
     return Optional.of(
         Plans.datasetLike(dataset, Shapes.replaceBelowProjections(Plans.analyzed(dataset), local)));
   }
 
   /** Shuffles, and has AQE merge and split the partitions to so many shuffled bytes. */
   public static <T> Dataset<T> rebalanced(Dataset<T> dataset, List<Column> by, long bytes) {
-    return shuffled(RebalancePartitions.class, dataset, by, bytes);
+    return shuffled(CaseClass.REBALANCE_PARTITIONS, dataset, by, bytes);
   }
 
   /** Shuffles by the columns, and has AQE merge the partitions, but never split a value. */
   public static <T> Dataset<T> grouped(Dataset<T> dataset, List<Column> by, long bytes) {
-    return shuffled(RepartitionByExpression.class, dataset, by, bytes);
+    return shuffled(CaseClass.REPARTITION_BY_EXPRESSION, dataset, by, bytes);
   }
 
   private static <T> Dataset<T> shuffled(
-      Class<? extends LogicalPlan> operator, Dataset<T> dataset, List<Column> by, long bytes) {
+      CaseClass<? extends LogicalPlan> operator, Dataset<T> dataset, List<Column> by, long bytes) {
     List<Expression> keys = Keys.grouping(dataset, by).expressions();
     return Plans.datasetLike(
         dataset,
-        Members.create(
-            operator,
+        operator.create(
             Scala.seq(keys),
             Plans.analyzed(dataset),
             Option.empty(),

@@ -1,6 +1,6 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
@@ -8,7 +8,6 @@ import org.apache.spark.rdd.ReliableCheckpointRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.types.StructType;
@@ -39,9 +38,8 @@ public final class RowFiles {
             .toJavaRDD()
             .mapPartitions(blocks -> PackedRows.unpack(blocks, columns))
             .setName(SNAPSHOT);
-    Object relations = Members.object(LogicalRDD.class.getName());
     return Plans.datasetLike(
-        dataset, (LogicalPlan) Members.call(relations, "fromDataset", rows.rdd(), fresh, false));
+        dataset, (LogicalPlan) Call.RDD_FROM_DATASET.onObject(rows.rdd(), fresh, false));
   }
 
   private static RDD<byte[]> write(RDD<InternalRow> rows, StructType schema, String directory) {

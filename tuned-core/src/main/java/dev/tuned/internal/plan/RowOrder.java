@@ -1,6 +1,7 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.runtime.Jobs;
@@ -22,7 +23,6 @@ import org.apache.spark.sql.execution.SQLExecutionRDD;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.TakeOrderedAndProjectExec;
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike;
-import org.apache.spark.sql.execution.exchange.EnsureRequirements;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 
 /**
@@ -54,7 +54,8 @@ public final class RowOrder {
   }
 
   private static SparkPlan withExchanges(Dataset<?> dataset) {
-    return Members.create(EnsureRequirements.class)
+    return CaseClass.ENSURE_REQUIREMENTS
+        .create()
         .apply(OwnQueries.run(() -> Plans.freshQuery(dataset).sparkPlan()));
   }
 
@@ -86,7 +87,7 @@ public final class RowOrder {
         || rdd instanceof SQLExecutionRDD) {
       return true;
     }
-    return Members.list(rdd, "dependencies", Object.class).stream()
+    return Getter.DEPENDENCIES.of(rdd).stream()
         .anyMatch(
             parent ->
                 parent instanceof ShuffleDependency<?, ?, ?> shuffle

@@ -1,6 +1,6 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import java.util.Arrays;
 import java.util.OptionalDouble;
@@ -24,7 +24,7 @@ public final class Shapes {
   /** Returns whether the Dataset is an aggregate with no groups. */
   public static boolean isOneRow(Dataset<?> dataset) {
     return belowProjections(Plans.analyzed(dataset)) instanceof Aggregate aggregate
-        && Members.list(aggregate, "groupingExpressions", Object.class).isEmpty();
+        && Getter.GROUPING_EXPRESSIONS.of(aggregate).isEmpty();
   }
 
   /** Returns whether the Dataset makes several rows of one, as {@code explode} does. */

@@ -1,6 +1,5 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.Locale;
@@ -62,7 +61,7 @@ public final class Sources {
                 node -> {
                   return Plans.children(node).isEmpty()
                       ? reread(spark, node) == Reread.SAME_ROWS
-                      : Members.list(node, "subqueries", LogicalPlan.class).stream()
+                      : Plans.subqueries(node).stream()
                           .allMatch(subquery -> giveSameRows(spark, subquery));
                 });
   }

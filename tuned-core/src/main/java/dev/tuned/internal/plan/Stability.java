@@ -2,7 +2,8 @@ package dev.tuned.internal.plan;
 
 import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Sources.Reread;
 import java.util.Collections;
@@ -20,7 +21,6 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
-import org.apache.spark.sql.catalyst.optimizer.InlineCTE;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.LogicalRDD;
@@ -103,7 +103,7 @@ public final class Stability {
     boolean alwaysInline = true;
     boolean definesAll = plan.containsPattern(TreePattern.CTE()) && !Sources.refersOutside(plan);
     return Plans.rewrite(
-        definesAll ? Members.create(InlineCTE.class, alwaysInline).apply(plan) : plan,
+        definesAll ? CaseClass.INLINE_CTE.create(alwaysInline).apply(plan) : plan,
         node ->
             node instanceof InMemoryRelation cache
                 ? Plans.queryOf(cache)
@@ -186,7 +186,7 @@ public final class Stability {
     if (!name.equals("Sample")) {
       Set<ExprId> keys =
           name.equals("Deduplicate")
-              ? Expressions.ids(Members.list(operator, "keys", Attribute.class))
+              ? Expressions.ids(Getter.DEDUPLICATION_KEYS.of(operator))
               : Set.of();
       unstable.addAll(Sets.difference(Expressions.outputs(operator), keys));
     }
@@ -253,7 +253,7 @@ public final class Stability {
   private static List<? extends Expression> rowDeciders(LogicalPlan operator) {
     return switch (operator.nodeName()) {
       case "Filter", "Generate", "Join" -> Plans.expressions(operator);
-      case "Aggregate" -> Members.list(operator, "groupingExpressions", Expression.class);
+      case "Aggregate" -> Getter.GROUPING_EXPRESSIONS.of(operator);
       case "Distinct" -> Plans.output(operator);
       default -> List.of();
     };

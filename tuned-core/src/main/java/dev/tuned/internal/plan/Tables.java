@@ -1,6 +1,6 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.runtime.Jobs;
@@ -34,6 +34,6 @@ public final class Tables {
   }
 
   private static Buckets buckets(BucketSpec spec) {
-    return new Buckets(spec.numBuckets(), Members.list(spec, "sortColumnNames", String.class));
+    return new Buckets(spec.numBuckets(), Getter.SORT_COLUMN_NAMES.of(spec));
   }
 }

@@ -1,7 +1,7 @@
 package dev.tuned.internal.runtime;
 
 import com.google.common.base.Throwables;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Scala;
 import java.io.InterruptedIOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.util.Optional;
@@ -35,7 +35,7 @@ public final class Guard {
    */
   public static <T> Optional<T> attempt(String what, Callable<T> step) {
     try {
-      return Optional.of(step.call());
+      return Optional.ofNullable(step.call());
     } catch (Exception | LinkageError | StackOverflowError | AssertionError e) {
       rethrowCancellation(e);
       LOG.debug("Gave up on {}", what, e);
@@ -50,14 +50,14 @@ public final class Guard {
             // Whatever a task threw, its job has failed and was not cancelled.
             .takeWhile(cause -> !isFromSpark(cause, FAILED_JOB))
             .anyMatch(Guard::isCancellation)) {
-      throw Members.<RuntimeException>rethrow(thrown);
+      throw Scala.<RuntimeException>rethrow(thrown);
     }
   }
 
   /** Throws {@link InterruptedException}, as Spark's actions do, if the thread is interrupted. */
   public static void checkInterrupt() {
     if (Thread.interrupted()) {
-      throw Members.<RuntimeException>rethrow(new InterruptedException());
+      throw Scala.<RuntimeException>rethrow(new InterruptedException());
     }
   }
 

@@ -1,6 +1,6 @@
 package dev.tuned.internal.runtime;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.spark.SparkContext;
@@ -13,8 +13,6 @@ public final class Jobs {
   private static final String TAGS = "spark.job.tags";
 
   /** From Spark 4, a session's {@code interruptAll} and {@code interruptTag} go by these tags. */
-  private static final String WITH_SESSION_TAGS = "withSessionTagsApplied";
-
   private Jobs() {}
 
   /**
@@ -30,17 +28,14 @@ public final class Jobs {
     String callersTags = context.getLocalProperty(TAGS);
     context.setLocalProperty(DESCRIPTION, "Tuned: " + what);
     try {
-      Object executions = Members.object("org.apache.spark.sql.execution.SQLExecution");
       Function0<T> body = measurement::get;
-      Function0<Object> withSettings =
-          () -> Members.call(executions, "withSQLConfPropagated", spark, body);
+      Function0<Object> withSettings = () -> Call.WITH_SQL_CONF_PROPAGATED.onObject(spark, body);
       Function0<Object> withTags =
-          Members.has(executions, WITH_SESSION_TAGS)
-              ? () -> Members.call(executions, WITH_SESSION_TAGS, spark, withSettings)
+          Call.WITH_SESSION_TAGS.exists()
+              ? () -> Call.WITH_SESSION_TAGS.onObject(spark, withSettings)
               : withSettings;
       Optional<T> measured =
-          Guard.attempt(
-              what, () -> (T) OwnQueries.run(() -> Members.call(spark, "withActive", withTags)));
+          Guard.attempt(what, () -> (T) OwnQueries.run(() -> Call.WITH_ACTIVE.on(spark, withTags)));
       Guard.checkInterrupt();
       return measured;
     } finally {

@@ -1,6 +1,6 @@
 package dev.tuned.internal.stats;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.Expressions;
@@ -121,7 +121,7 @@ public final class Lineage {
       return select(scan, renamed(Plans.output(child), Plans.output(operator)));
     }
     if (operator instanceof Aggregate) {
-      List<Expression> columns = Members.list(operator, "aggregateExpressions", Expression.class);
+      List<Expression> columns = Getter.AGGREGATE_EXPRESSIONS.of(operator);
       return select(scan, columns.stream().map(Lineage::withoutAggregates).toList())
           .atMost(Likeness.SAME_VALUES);
     }

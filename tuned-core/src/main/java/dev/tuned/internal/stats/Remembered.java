@@ -5,9 +5,7 @@ import com.google.common.cache.CacheBuilder;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
-import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.runtime.Guard;
 import java.util.List;
@@ -61,30 +59,26 @@ final class Remembered {
       return Optional.empty();
     }
     return Plans.filesOf(scan.leaf())
-        .flatMap(files -> Guard.attempt("listing files", () -> versionOf(files)))
+        .flatMap(
+            files ->
+                Guard.attempt("listing files", () -> versionOf(files, scan.partitionFilters())))
         .map(
             files ->
                 new Key(question, files, operators.stream().map(Remembered::byPosition).toList()));
   }
 
-  private static HashCode versionOf(HadoopFsRelation table) {
+  private static HashCode versionOf(HadoopFsRelation table, List<Expression> partitionFilters) {
     Hasher hasher = Hashing.murmur3_128().newHasher();
     hasher.putUnencodedChars(
         table.fileFormat().getClass().getName()
             + table.options().toList()
             + table.schema().catalogString());
-    for (Object directory :
-        Scala.list(
-            Members.call(table.location(), "listFiles", Scala.seq(List.of()), Scala.seq(List.of())),
-            Object.class)) {
-      for (FileStatusWithMetadata file :
-          Members.list(directory, "files", FileStatusWithMetadata.class)) {
-        hasher
-            .putUnencodedChars(file.getPath().toString())
-            .putLong(file.getLen())
-            .putLong(file.getModificationTime())
-            .putInt(file.metadata().hashCode());
-      }
+    for (FileStatusWithMetadata file : Plans.listFiles(table.location(), partitionFilters)) {
+      hasher
+          .putUnencodedChars(file.getPath().toString())
+          .putLong(file.getLen())
+          .putLong(file.getModificationTime())
+          .putInt(file.metadata().hashCode());
     }
     return hasher.hash();
   }

@@ -2,9 +2,7 @@ package dev.tuned.internal.stats;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Comparators;
-import dev.tuned.internal.compat.Members;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.Jobs;
@@ -35,7 +33,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
@@ -239,15 +236,18 @@ public final class Scan {
   /** Returns the source with every column, and with only the filters that prune its partitions. */
   private Scan ofPartitions() {
     return with(
-        Plans.nodes(withOnlyPartitionFilters().plan).stream()
-            .flatMap(
-                node ->
-                    node instanceof Filter filter ? Stream.of(filter.condition()) : Stream.empty())
-            .filter(
-                condition -> Expressions.outputs(leaf).containsAll(Expressions.inputs(condition)))
+        partitionFilters().stream()
             .reduce(And::new)
             .<LogicalPlan>map(condition -> new Filter(condition, leaf))
             .orElse(leaf));
+  }
+
+  List<Expression> partitionFilters() {
+    return Plans.nodes(withOnlyPartitionFilters().plan).stream()
+        .flatMap(
+            node -> node instanceof Filter filter ? Stream.of(filter.condition()) : Stream.empty())
+        .filter(Expression::deterministic)
+        .toList();
   }
 
   /** Returns the same columns over all the rows of the partitions that the scan reads. */
@@ -301,7 +301,7 @@ public final class Scan {
 
   /** Returns the same rows with no columns, which reads only what the filters need. */
   public Scan withoutColumns() {
-    return with(Members.create(Project.class, Scala.seq(List.of()), plan));
+    return with(Plans.project(List.of(), plan));
   }
 
   /** Returns the same columns over all the rows of the source. */

@@ -4,7 +4,7 @@ import com.google.common.io.ByteStreams;
 import com.google.common.io.CountingOutputStream;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.runtime.Jobs;
 import dev.tuned.internal.stats.sample.Sample;
@@ -99,9 +99,7 @@ public final class Encodings {
   private static Comparator<InternalRow> ordering(StructType schema, int columns) {
     List<DataType> types =
         Arrays.stream(schema.fields()).limit(columns).map(StructField::dataType).toList();
-    Object orderings =
-        Members.object("org.apache.spark.sql.catalyst.expressions.InterpretedOrdering");
-    return (Comparator<InternalRow>) Members.call(orderings, "forSchema", Scala.seq(types));
+    return (Comparator<InternalRow>) Call.ORDERING_FOR_SCHEMA.onObject(Scala.seq(types));
   }
 
   private long write(List<UnsafeRow> rows, StructType schema) throws IOException {

@@ -1,6 +1,6 @@
 package dev.tuned.internal.write;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Partitions;
@@ -80,7 +80,7 @@ public final class FullFiles {
             .mapToObj(
                 file -> run(bytes, startOf(file, files, bytes), startOf(file + 1, files, bytes)))
             .toList();
-    return Optional.of(Members.create(AQEShuffleReadExec.class, stage, Scala.seq(runs)));
+    return Optional.of(CaseClass.AQE_SHUFFLE_READ_EXEC.create(stage, Scala.seq(runs)));
   }
 
   private static int startOf(long file, long files, long[] partitions) {

@@ -1,7 +1,9 @@
 package dev.tuned.internal.join.hash;
 
 import com.clearspring.analytics.stream.cardinality.HyperLogLog;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.cost.JoinMemory;
@@ -15,7 +17,6 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
@@ -27,7 +28,6 @@ import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
 import org.apache.spark.sql.execution.ColumnarToRowExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
 import org.apache.spark.sql.types.IntegralType;
@@ -163,11 +163,9 @@ final class BuildSide {
         Arrays.stream(partitions)
             .mapToObj(at -> new CoalescedPartitionSpec(at, at + 1, Option.apply(compressed[at])))
             .toList();
-    SparkPlan read = Members.create(AQEShuffleReadExec.class, stage, Scala.seq(specs));
+    SparkPlan read = CaseClass.AQE_SHUFFLE_READ_EXEC.create(stage, Scala.seq(specs));
     List<Expression> bound =
-        keys.stream()
-            .map(key -> Expressions.bound(key, Members.list(stage, "output", Attribute.class)))
-            .toList();
+        keys.stream().map(key -> Expressions.bound(key, Getter.OUTPUT.of(stage))).toList();
     StructType schema = stage.schema();
     return List.copyOf(
         (read.supportsColumnar() ? new ColumnarToRowExec(read) : read)
@@ -179,8 +177,7 @@ final class BuildSide {
 
   private static Partition count(
       Iterator<InternalRow> rows, StructType schema, List<Expression> keys) {
-    UnsafeProjection keyOf =
-        (UnsafeProjection) Members.call(UnsafeProjection$.MODULE$, "create", Scala.seq(keys));
+    UnsafeProjection keyOf = (UnsafeProjection) Call.CREATE_PROJECTION.onObject(Scala.seq(keys));
     UnsafeProjection toUnsafe = UnsafeProjection$.MODULE$.create(schema);
     HyperLogLog distinct = new HyperLogLog(REGISTER_BITS);
     long count = 0;

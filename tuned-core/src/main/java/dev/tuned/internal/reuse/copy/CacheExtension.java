@@ -1,6 +1,6 @@
 package dev.tuned.internal.reuse.copy;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.reuse.reads.PlannedQuery;
 import dev.tuned.internal.reuse.reads.QueryMark;
 import dev.tuned.internal.runtime.Guard;
@@ -35,10 +35,8 @@ public final class CacheExtension {
 
   /** Returns whether the session was built with this extension. */
   public static boolean isLoadedIn(SparkSession spark) {
-    Object state = Members.call(spark, "sessionState");
-    return Members.has(state, "planNormalizationRules")
-        && Members.list(state, "planNormalizationRules", Object.class).stream()
-            .anyMatch(MarkQuery.class::isInstance);
+    return Getter.PLAN_NORMALIZATION_RULES.of(spark.sessionState()).stream()
+        .anyMatch(MarkQuery.class::isInstance);
   }
 
   /** Adds the rules through which scopes see each query. */

@@ -1,6 +1,7 @@
 package dev.tuned.internal.reuse.copy;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.reuse.reads.Demand;
@@ -10,9 +11,7 @@ import dev.tuned.internal.reuse.reads.SharedPlan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GetStructField;
 import org.apache.spark.sql.catalyst.expressions.If;
@@ -20,7 +19,6 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -46,17 +44,16 @@ final class NarrowedPlan {
             .<LogicalPlan>map(condition -> new Filter(condition, shared.plan()))
             .orElse(shared.plan());
     var values = columns.stream().map(this::valueOf).toList();
-    return Members.create(Project.class, Scala.seq(values), rows);
+    return Plans.project(values, rows);
   }
 
   /** Returns the value under the column's name and identity. */
   static Expression named(Expression value, Attribute column) {
-    return Members.create(
-        Alias.class,
+    return CaseClass.ALIAS.create(
         value,
         column.name(),
         column.exprId(),
-        Members.call(column, "qualifier"),
+        Call.QUALIFIER.on(column),
         Option.apply(column.metadata()),
         Scala.seq(List.of()));
   }
@@ -76,21 +73,19 @@ final class NarrowedPlan {
     StructField[] fields = ((StructType) column.dataType()).fields();
     List<Expression> namesAndValues = new ArrayList<>();
     for (int index = 0; index < fields.length; index++) {
-      namesAndValues.add(Members.create(Literal.class, fields[index].name()));
+      namesAndValues.add(CaseClass.LITERAL.create(fields[index].name()));
       namesAndValues.add(
           parts.contains(new Part(position, index))
               ? new GetStructField(column, index, Option.empty())
               : blank(fields[index].dataType(), fields[index].nullable()));
     }
-    Expression struct = Members.create(CreateNamedStruct.class, Scala.seq(namesAndValues));
+    Expression struct = CaseClass.CREATE_NAMED_STRUCT.create(Scala.seq(namesAndValues));
     return column.nullable()
         ? new If(new IsNull(column), new Literal(null, struct.dataType()), struct)
         : struct;
   }
 
   private static Expression blank(DataType type, boolean nullable) {
-    return nullable
-        ? new Literal(null, type)
-        : (Expression) Members.call(Members.object(Literal.class.getName()), "default", type);
+    return nullable ? new Literal(null, type) : (Expression) Call.DEFAULT_LITERAL.onObject(type);
   }
 }

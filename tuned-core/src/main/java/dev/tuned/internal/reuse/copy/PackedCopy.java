@@ -1,7 +1,8 @@
 package dev.tuned.internal.reuse.copy;
 
 import com.google.common.collect.Lists;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.DeltaScans;
@@ -25,14 +26,11 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.TryEval;
-import org.apache.spark.sql.catalyst.expressions.objects.AssertNotNull;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
 import org.apache.spark.sql.execution.QueryExecution;
-import org.apache.spark.sql.execution.SQLExecution;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.storage.StorageLevel;
 import scala.Function0;
@@ -92,13 +90,8 @@ public final class PackedCopy {
     QueryExecution filling = Plans.dataset(shared.session(), narrowed).queryExecution();
     inputs = new CopyInputs(shared.session(), shared.plan(), filling.optimizedPlan());
     relation =
-        Members.create(
-            InMemoryRelation.class,
-            serializer,
-            level,
-            filling.executedPlan(),
-            Option.apply(name),
-            filling.optimizedPlan());
+        CaseClass.IN_MEMORY_RELATION.create(
+            serializer, level, filling.executedPlan(), Option.apply(name), filling.optimizedPlan());
     released = !versions.equals(deltaVersions());
   }
 
@@ -140,7 +133,7 @@ public final class PackedCopy {
   }
 
   private boolean compute() {
-    Function0<Object> blocks = () -> Members.call(relation.cacheBuilder(), "cachedColumnBuffers");
+    Function0<Object> blocks = () -> Call.CACHED_COLUMN_BUFFERS.on(relation.cacheBuilder());
     if (started.getAndSet(true)) {
       try {
         // This waits for the stages that another thread has begun. If those are cancelled, that is
@@ -195,8 +188,7 @@ public final class PackedCopy {
   }
 
   private Object withSettings(Function0<Object> job) {
-    Object executions = Members.object(SQLExecution.class.getName());
-    return Members.call(executions, "withSQLConfPropagated", shared.session(), job);
+    return Call.WITH_SQL_CONF_PROPAGATED.onObject(shared.session(), job);
   }
 
   private List<Object> deltaVersions() {
@@ -224,7 +216,7 @@ public final class PackedCopy {
   private LogicalPlan standIn(LogicalPlan node, List<Demand> reads) {
     List<Attribute> output = Plans.output(node);
     Object stored = Scala.seq(columns.stream().map(output::get).toList());
-    LogicalPlan plan = (LogicalPlan) Members.call(relation, "withOutput", stored);
+    LogicalPlan plan = (LogicalPlan) Call.WITH_OUTPUT.on(relation, stored);
     // First of all, so that the reader's own expressions meet no row that was stored for others.
     Optional<Expression> ownRows = RowFilter.anyOf(Demand.widestFilters(reads), output);
     if (ownRows.isPresent()) {
@@ -235,7 +227,7 @@ public final class PackedCopy {
       Attribute column = output.get(index);
       all.add(columns.contains(index) ? column : NarrowedPlan.named(unread(column), column));
     }
-    plan = Members.create(Project.class, Scala.seq(all), plan);
+    plan = Plans.project(all, plan);
     for (HintInfo hint : Lists.reverse(SharedPlan.hintsOn(node))) {
       plan = new ResolvedHint(plan, hint);
     }
@@ -244,6 +236,6 @@ public final class PackedCopy {
 
   /** Returns a null that the optimizer prunes, and does not fold into the expressions above it. */
   private static Expression unread(Attribute column) {
-    return new TryEval(Members.create(AssertNotNull.class, new Literal(null, column.dataType())));
+    return new TryEval(CaseClass.ASSERT_NOT_NULL.create(new Literal(null, column.dataType())));
   }
 }

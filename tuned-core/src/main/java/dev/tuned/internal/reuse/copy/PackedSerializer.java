@@ -2,7 +2,7 @@ package dev.tuned.internal.reuse.copy;
 
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.PackedRows;
 import java.util.Arrays;
@@ -199,9 +199,8 @@ final class PackedSerializer implements CachedBatchSerializer {
         && IntStream.range(0, width).allMatch(index -> wanted[index].ordinal() == index)) {
       return rows;
     }
-    Object projections = Members.object(UnsafeProjection.class.getName());
     var select =
-        (UnsafeProjection) Members.call(projections, "create", Scala.seq(Arrays.asList(wanted)));
+        (UnsafeProjection) Call.CREATE_PROJECTION.onObject(Scala.seq(Arrays.asList(wanted)));
     return Iterators.transform(rows, select::apply);
   }
 

@@ -2,7 +2,7 @@ package dev.tuned.internal.reuse.reads;
 
 import static dev.tuned.internal.reuse.reads.Demand.Part.WHOLE;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.reuse.reads.Demand.Part;
@@ -93,7 +93,7 @@ final class ColumnNeeds {
   List<Expression> liveIn(LogicalPlan node) {
     if (node instanceof Expand) {
       Set<Part> parts = partsOf(node);
-      return Members.list(node, "projections", Object.class).stream()
+      return Getter.PROJECTIONS.of(node).stream()
           .map(projection -> Scala.list(projection, Expression.class))
           .flatMap(projection -> parts.stream().map(part -> projection.get(part.column())))
           .toList();
@@ -101,7 +101,7 @@ final class ColumnNeeds {
     boolean prunable = node instanceof Project || node instanceof Aggregate;
     List<Object> grouping =
         node instanceof Aggregate
-            ? Members.list(node, "groupingExpressions", Object.class)
+            ? List.<Object>copyOf(Getter.GROUPING_EXPRESSIONS.of(node))
             : List.of();
     return Plans.expressions(node).stream()
         .filter(it -> !prunable || grouping.contains(it) || !isUnneeded(it))

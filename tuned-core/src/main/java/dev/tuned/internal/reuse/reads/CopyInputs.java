@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Equivalence;
 import com.google.common.collect.Maps;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.DeltaScans;
@@ -42,7 +42,6 @@ import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.SQLExecutionRDD;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.datasources.CatalogFileIndex;
-import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.PartitionDirectory;
 
@@ -149,19 +148,16 @@ public final class CopyInputs {
 
   /** Returns the files as they are in Spark's listing, and as they are on disk. */
   private static Object filesOf(HadoopFsRelation relation, List<Expression> filters) {
-    Object partitions =
-        Members.call(relation.location(), "listFiles", Scala.seq(filters), Scala.seq(List.of()));
     List<Object> values = new ArrayList<>();
     List<FileVersion> listed = new ArrayList<>();
-    for (PartitionDirectory partition : Scala.list(partitions, PartitionDirectory.class)) {
-      for (var file : Members.list(partition, "files", FileStatusWithMetadata.class)) {
+    for (PartitionDirectory partition : Plans.listPartitions(relation.location(), filters)) {
+      for (var file : Getter.FILES.of(partition)) {
         listed.add(FileVersion.of(file.fileStatus()));
         values.add(List.of(file.getPath(), partition.values()));
       }
     }
-    Object session = Members.call(Members.call(relation, "sparkSession"), "sessionState");
-    var hadoop =
-        (Configuration) Members.call(session, "newHadoopConfWithOptions", relation.options());
+    var session = relation.sparkSession().sessionState();
+    var hadoop = session.newHadoopConfWithOptions(relation.options());
     Set<Path> paths = listed.stream().map(FileVersion::path).collect(toSet());
     Set<FileVersion> onDisk =
         paths.stream().collect(groupingBy(Path::getParent)).values().parallelStream()
@@ -213,7 +209,7 @@ public final class CopyInputs {
   }
 
   private static boolean isReplayed(RDD<?> rdd) {
-    List<Object> parents = Members.list(rdd, "dependencies", Object.class);
+    List<Object> parents = Getter.DEPENDENCIES.of(rdd);
     return parents.isEmpty()
         ? REPLAYED_RDDS.contains(rdd.getClass().getSimpleName())
         : parents.stream().allMatch(parent -> isReplayed(((Dependency<?>) parent).rdd()));

@@ -3,7 +3,8 @@ package dev.tuned.internal.reuse.reads;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Sets;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
@@ -105,8 +106,7 @@ public record Evaluation(
       return strictInputs(arguments.stream());
     }
     // A try_ function swallows the errors of its arguments too.
-    if (Members.has(expression, "evalMode")
-        && EvalMode.TRY().equals(Members.call(expression, "evalMode"))) {
+    if (Call.EVAL_MODE.isIn(expression) && EvalMode.TRY().equals(Call.EVAL_MODE.on(expression))) {
       return Set.of();
     }
     if (expression instanceof BinaryArithmetic || expression instanceof BinaryComparison) {
@@ -137,7 +137,7 @@ public record Evaluation(
   private Set<ExprId> expanded(LogicalPlan expand) {
     Set<Integer> positions = Expressions.positions(Plans.output(expand), columns);
     return strictInputs(
-        Members.list(expand, "projections", Object.class).stream()
+        Getter.PROJECTIONS.of(expand).stream()
             .map(projection -> Scala.list(projection, Expression.class))
             .flatMap(projection -> positions.stream().map(projection::get)));
   }
@@ -148,7 +148,7 @@ public record Evaluation(
             .flatMap(expression -> Plans.nodes(expression).stream())
             .filter(it -> it instanceof AggregateExpression call && call.filter().isEmpty())
             .map(call -> ((AggregateExpression) call).aggregateFunction());
-    List<Expression> keys = Members.list(aggregate, "groupingExpressions", Expression.class);
+    List<Expression> keys = Getter.GROUPING_EXPRESSIONS.of(aggregate);
     return strictInputs(Stream.concat(keys.stream(), functions));
   }
 

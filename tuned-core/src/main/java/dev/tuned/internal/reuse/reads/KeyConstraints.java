@@ -1,6 +1,6 @@
 package dev.tuned.internal.reuse.reads;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.reuse.reads.Demand.Part;
@@ -31,7 +31,7 @@ final class KeyConstraints {
    */
   boolean add(LogicalPlan optimized, Set<Integer> keys, Set<Part> parts) {
     List<Attribute> output = Plans.output(optimized);
-    for (Expression constraint : Members.list(optimized, "constraints", Expression.class)) {
+    for (Expression constraint : Getter.CONSTRAINTS.of(optimized)) {
       Set<Integer> columns = Expressions.positions(output, Expressions.inputs(constraint));
       if (!columns.isEmpty() && keys.containsAll(columns)) {
         boolean isStored =

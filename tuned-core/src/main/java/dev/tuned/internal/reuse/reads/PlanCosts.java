@@ -1,6 +1,7 @@
 package dev.tuned.internal.reuse.reads;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
@@ -96,7 +97,7 @@ final class PlanCosts {
   private PlanCost operator(LogicalPlan node, PlanCost input) {
     double rows = input.rows();
     if (node instanceof Aggregate) {
-      boolean global = Members.list(node, "groupingExpressions", Object.class).isEmpty();
+      boolean global = Getter.GROUPING_EXPRESSIONS.of(node).isEmpty();
       PlanCost groups = hash(input).withRows(global ? 1 : Math.max(1, rows * GROUPS_PER_ROW));
       return shuffle(groups).plus(0, "an aggregation");
     }
@@ -125,7 +126,7 @@ final class PlanCosts {
   private static boolean callsUserCode(LogicalPlan node) {
     return node instanceof TypedFilter
         || ((node instanceof ObjectProducer || node instanceof ObjectConsumer)
-            && Members.has(node, "func"));
+            && Call.FUNC.isIn(node));
   }
 
   private PlanCost join(Join join, ColumnNeeds needs, PlanCost left, PlanCost right) {

@@ -1,6 +1,7 @@
 package dev.tuned.internal.reuse.reads;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.runtime.OwnQueries;
 import java.util.ArrayList;
@@ -29,7 +30,7 @@ public final class PlannedQuery {
   }
 
   public static PlannedQuery of(QueryExecution execution) {
-    SparkSession spark = (SparkSession) Members.call(execution, "sparkSession");
+    SparkSession spark = (SparkSession) Call.SPARK_SESSION.on(execution);
     return new PlannedQuery(spark, QueryMark.removeFrom(execution.normalized()));
   }
 
@@ -73,10 +74,8 @@ public final class PlannedQuery {
 
   /** Optimizes another plan as this query's session would. */
   LogicalPlan optimize(LogicalPlan other) {
-    Object state = Members.call(spark, "sessionState");
-    Function0<Object> optimizing =
-        () -> Members.call(Members.call(state, "optimizer"), "execute", other);
-    return (LogicalPlan) OwnQueries.run(() -> Members.call(spark, "withActive", optimizing));
+    Function0<Object> optimizing = () -> spark.sessionState().optimizer().execute(other);
+    return (LogicalPlan) OwnQueries.run(() -> Call.WITH_ACTIVE.on(spark, optimizing));
   }
 
   /** Returns the operators of the plan and of its subqueries, parents first. */
@@ -92,7 +91,7 @@ public final class PlannedQuery {
   /** Returns the node's inputs, and the plans in its subqueries or in its command. */
   private static List<LogicalPlan> below(LogicalPlan node) {
     List<LogicalPlan> below = new ArrayList<>(Plans.children(node));
-    for (Object inner : Members.list(node, "innerChildren", Object.class)) {
+    for (Object inner : Getter.INNER_CHILDREN.of(node)) {
       if (inner instanceof LogicalPlan innerPlan) {
         below.add(innerPlan);
       }

@@ -3,7 +3,8 @@ package dev.tuned.internal.reuse.reads;
 import static dev.tuned.internal.plan.Expressions.positions;
 import static java.util.stream.Collectors.toSet;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.DeltaScans;
@@ -73,8 +74,8 @@ public final class ReadFinder {
 
     LogicalPlan asLeaf() {
       // Without the flag that says it is no stream, this would fit an overload for tables too.
-      Object leaf = Members.create(LogicalRelation.class, this, false);
-      return (LogicalPlan) Members.copyWith(leaf, "output", Scala.seq(Plans.output(node)));
+      Object leaf = CaseClass.LOGICAL_RELATION.create(this, false);
+      return (LogicalPlan) Field.OUTPUT.replaceIn(leaf, Scala.seq(Plans.output(node)));
     }
 
     @Override

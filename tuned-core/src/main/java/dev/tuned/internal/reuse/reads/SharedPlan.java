@@ -1,6 +1,6 @@
 package dev.tuned.internal.reuse.reads;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
@@ -13,7 +13,6 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
 import org.apache.spark.sql.catalyst.expressions.UpdateFields;
-import org.apache.spark.sql.catalyst.optimizer.EliminateResolvedHint;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ResolvedHint;
@@ -133,15 +132,12 @@ public final class SharedPlan {
 
   /** Returns the hints within the plan that apply to a join above it, outermost first. */
   public static List<HintInfo> hintsOn(LogicalPlan plan) {
-    Object rule = Members.object(EliminateResolvedHint.class.getName());
-    var planAndHints = (Tuple2<?, ?>) Members.call(rule, "extractHintsFromPlan", plan);
+    var planAndHints = (Tuple2<?, ?>) Call.EXTRACT_HINTS_FROM_PLAN.onObject(plan);
     return Scala.list(planAndHints._2(), HintInfo.class);
   }
 
   static List<LogicalPlan> subqueries(LogicalPlan node) {
-    return node.containsPattern(TreePattern.PLAN_EXPRESSION())
-        ? Members.list(node, "subqueries", LogicalPlan.class)
-        : List.of();
+    return node.containsPattern(TreePattern.PLAN_EXPRESSION()) ? Plans.subqueries(node) : List.of();
   }
 
   private boolean sharesStorageWith(SparkSession other) {

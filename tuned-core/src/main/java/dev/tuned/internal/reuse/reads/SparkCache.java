@@ -1,6 +1,6 @@
 package dev.tuned.internal.reuse.reads;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Call;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.CacheManager;
@@ -11,7 +11,7 @@ final class SparkCache {
   private SparkCache() {}
 
   private static CacheManager of(SparkSession spark) {
-    return (CacheManager) Members.call(Members.call(spark, "sharedState"), "cacheManager");
+    return spark.sharedState().cacheManager();
   }
 
   static boolean holds(SparkSession spark, LogicalPlan plan) {
@@ -21,18 +21,18 @@ final class SparkCache {
     }
     Object entry =
         spark.version().startsWith("3.")
-            ? Members.call(cache, "lookupCachedData", plan)
-            : Members.call(cache, "lookupCachedData", spark, plan);
+            ? Call.LOOKUP_CACHED_DATA.on(cache, plan)
+            : Call.LOOKUP_CACHED_DATA.on(cache, spark, plan);
     return ((Option<?>) entry).isDefined();
   }
 
   /** Returns the plan with each part that Spark has cached replaced by its entry. */
   static LogicalPlan applyTo(SparkSession spark, LogicalPlan plan) {
     CacheManager cache = of(spark);
-    String anyEntry = "useCachedData$default$2"; // Spark 4.2 has two overloads of that length.
+    // Spark 4.2 has two overloads of that length.
     return (LogicalPlan)
-        (Members.has(cache, anyEntry)
-            ? Members.call(cache, "useCachedData", plan, Members.call(cache, anyEntry))
-            : Members.call(cache, "useCachedData", plan));
+        (Call.ANY_CACHE_ENTRY.isIn(cache)
+            ? Call.USE_CACHED_DATA.on(cache, plan, Call.ANY_CACHE_ENTRY.on(cache))
+            : Call.USE_CACHED_DATA.on(cache, plan));
   }
 }

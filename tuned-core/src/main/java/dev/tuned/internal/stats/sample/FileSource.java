@@ -8,7 +8,7 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Range;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.stats.sample.Footers.Footer;
 import dev.tuned.internal.stats.sample.Footers.Group;
@@ -50,7 +50,7 @@ public final class FileSource implements SampledSource {
 
   private FileSource(FileSourceScanExec scan) {
     relation = scan.relation();
-    rdd = Members.copyWith(scan, "dataFilters", Scala.seq(List.of())).inputRDD();
+    rdd = Field.DATA_FILTERS.replaceIn(scan, Scala.seq(List.of())).inputRDD();
     partitions = Arrays.stream(rdd.partitions()).map(FilePartition.class::cast).toList();
     files =
         Weighted.once(
@@ -197,8 +197,7 @@ public final class FileSource implements SampledSource {
   }
 
   private static Slice slice(PartitionedFile file, long start, long length, long rows) {
-    PartitionedFile part =
-        Members.copyWith(Members.copyWith(file, "start", start), "length", length);
+    PartitionedFile part = Field.LENGTH.replaceIn(Field.START.replaceIn(file, start), length);
     return new Slice(new FilePartition(0, new PartitionedFile[] {part}), rows, length);
   }
 

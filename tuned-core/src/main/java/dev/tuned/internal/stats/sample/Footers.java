@@ -2,7 +2,7 @@ package dev.tuned.internal.stats.sample;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Scala;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,7 +62,7 @@ public final class Footers {
       }
       return groups;
     } catch (ExecutionException | InterruptedException e) {
-      throw Members.<RuntimeException>rethrow(e);
+      throw Scala.<RuntimeException>rethrow(e);
     } finally {
       threads.shutdownNow();
     }

@@ -1,6 +1,7 @@
 package dev.tuned.internal.stats.sample;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.Field;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Scala;
 import java.util.Arrays;
 import java.util.Collections;
@@ -29,7 +30,7 @@ public record MemorySource(
 
   static Optional<SampledSource> of(SparkPlan leaf) {
     if (leaf instanceof RangeExec range) {
-      var cut = Members.copyWith(range.range(), "numSlices", Option.apply(RANGE_SLICES));
+      var cut = Field.NUM_SLICES.replaceIn(range.range(), Option.apply(RANGE_SLICES));
       return Optional.of(
           new MemorySource(
               Storage.MEMORY,
@@ -38,12 +39,12 @@ public record MemorySource(
               range.numSlices()));
     }
     if (leaf instanceof LocalTableScanExec) {
-      int rows = ((scala.collection.Iterable<?>) Members.call(leaf, "rows")).size();
+      int rows = Getter.LOCAL_ROWS.of(leaf).size();
       return of(Storage.MEMORY, leaf, OptionalDouble.of(rows));
     }
     if (leaf instanceof InMemoryTableScanExec cache
         && cache.relation().cacheBuilder().isCachedColumnBuffersLoaded()) {
-      SparkPlan unpruned = Members.copyWith(cache, "predicates", Scala.seq(List.of()));
+      SparkPlan unpruned = Field.PREDICATES.replaceIn(cache, Scala.seq(List.of()));
       return of(Storage.CACHE, unpruned, rowCount(cache.relation().computeStats()));
     }
     if (leaf instanceof RDDScanExec scan && isAtHand(scan.rdd())) {
@@ -71,7 +72,7 @@ public record MemorySource(
     if (rdd.isCheckpointed() || rdd instanceof ParallelCollectionRDD) {
       return true;
     }
-    List<Object> parents = Members.list(rdd, "dependencies", Object.class);
+    List<Object> parents = Getter.DEPENDENCIES.of(rdd);
     return rdd.creationSite().shortForm().startsWith("createDataFrame ")
         && parents.size() == 1
         && parents.get(0) instanceof OneToOneDependency

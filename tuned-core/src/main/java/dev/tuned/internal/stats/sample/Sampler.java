@@ -2,7 +2,9 @@ package dev.tuned.internal.stats.sample;
 
 import com.google.common.io.ByteArrayDataOutput;
 import com.google.common.io.ByteStreams;
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Field;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.io.Serializable;
@@ -16,10 +18,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
-import org.apache.spark.sql.execution.ApplyColumnarRulesAndInsertTransitions;
-import org.apache.spark.sql.execution.RDDScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.exchange.EnsureRequirements;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +53,7 @@ public final class Sampler implements Serializable {
     List<Weighted<Slice>> slices = source.slices(budget.slices());
     if (!slices.isEmpty()) {
       List<byte[]> packed = new Sampler(source, slices, budget).run(spark, plan);
-      int columns = Members.list(plan, "output", Object.class).size();
+      int columns = Getter.OUTPUT.of(plan).size();
       for (int index = 0; index < slices.size(); index++) {
         if (packed.get(index).length == 0) {
           throw new IllegalStateException("The plan fails on a sampled row");
@@ -77,17 +76,19 @@ public final class Sampler implements Serializable {
 
   private static SparkPlan overInput(SparkPlan node, RDD<InternalRow> input) {
     if (Plans.children(node).isEmpty()) {
-      return Members.create(RDDScanExec.class, Members.call(node, "output"), input, "Sample");
+      return CaseClass.RDD_SCAN_EXEC.create(Scala.seq(Getter.OUTPUT.of(node)), input, "Sample");
     }
     if (!(node instanceof BroadcastHashJoinExec join)) {
       return node.mapChildren(child -> overInput(child, input));
     }
     SparkPlan streamed = streamedChild(join);
-    String side = join.buildSide().equals(BuildLeft$.MODULE$) ? "right" : "left";
+    Field side = join.buildSide().equals(BuildLeft$.MODULE$) ? Field.RIGHT : Field.LEFT;
     SparkPlan withBroadcast =
-        Members.create(EnsureRequirements.class)
-            .apply(Members.copyWith(join, side, overInput(streamed, input)));
-    return Members.create(ApplyColumnarRulesAndInsertTransitions.class, Scala.seq(List.of()), false)
+        CaseClass.ENSURE_REQUIREMENTS
+            .create()
+            .apply(side.replaceIn(join, overInput(streamed, input)));
+    return CaseClass.APPLY_COLUMNAR_RULES_AND_INSERT_TRANSITIONS
+        .create(Scala.seq(List.of()), false)
         .apply(withBroadcast);
   }
 

@@ -2,7 +2,7 @@ package dev.tuned.internal.join.hash;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.internal.compat.Members;
+import dev.tuned.internal.compat.ByName;
 import dev.tuned.internal.compat.Scala;
 import java.util.Arrays;
 import java.util.List;
@@ -44,7 +44,7 @@ class MergedPartitionsTest {
   private static List<CoalescedPartitionSpec> sparksRuns(
       long[] bytes, long target, int leastTasks, long tooSmall) {
     Object shuffles =
-        Members.call(
+        ByName.call(
             ShufflePartitionsUtil$.MODULE$,
             "coalescePartitions",
             Scala.seq(List.of(Option.apply(new MapOutputStatistics(0, bytes)))),
