@@ -291,6 +291,17 @@ class SkewJoinsTest {
   }
 
   @Test
+  void planningAJoinNeverCallsAUdf() {
+    UserDefinedFunction counted =
+        udf((Long value) -> "v" + CALLS.incrementAndGet(), DataTypes.StringType);
+    Dataset<Row> named =
+        dimension(spark, 4_000_000).withColumn("name", counted.apply(col("value")));
+
+    assertThat(decisions(Tuned.saltedJoin(hotFacts(spark, 8_000_000), named, "k"))).hasSize(1);
+    assertThat(CALLS).hasValue(0);
+  }
+
+  @Test
   void wideRowsAreJudgedByTheirFootersWidth(@TempDir Path own) {
     hotFacts(spark, 1_000_000)
         .withColumn("body", expr("repeat('x', 500)"))

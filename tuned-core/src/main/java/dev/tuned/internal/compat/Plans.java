@@ -16,6 +16,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
+import org.apache.spark.sql.catalyst.plans.logical.CollectMetrics;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
@@ -146,9 +147,15 @@ public final class Plans {
     return Members.create(Project.class, Scala.seq(columns), child);
   }
 
-  /** Returns the rows of a plan that the optimizer has made, which needs no analysis. */
+  /**
+   * Returns the rows of a plan that the optimizer has made, which needs no analysis. They count
+   * towards none of the user's observed metrics.
+   */
   public static RDD<InternalRow> rows(SparkSession spark, LogicalPlan plan) {
-    LogicalPlan copy = plan.clone();
+    LogicalPlan copy =
+        rewrite(
+            plan.clone(),
+            node -> node instanceof CollectMetrics observed ? observed.child() : node);
     copy.setAnalyzed();
     Object query = Members.call(Members.call(spark, "sessionState"), "executePlan", copy);
     return ((QueryExecution) query).toRdd();

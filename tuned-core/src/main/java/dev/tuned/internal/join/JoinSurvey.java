@@ -33,6 +33,7 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.ObjectProducer;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.internal.SQLConf;
 
@@ -52,6 +53,9 @@ final class JoinSurvey implements JoinFacts.BroadcastCheck {
   private final Both<JoinInput> inputs;
   private final boolean readsTwiceBelow;
   private final Memory memory;
+
+  /** Only a caller who names a strategy or hot keys has asked for their functions to be run. */
+  private boolean directed;
 
   /**
    * Takes a join in an optimized plan.
@@ -133,6 +137,7 @@ final class JoinSurvey implements JoinFacts.BroadcastCheck {
    * @throws IllegalArgumentException if the strategy cannot be right
    */
   Routes asDirected(Optional<JoinStrategy> forced, List<Optional<Long>> named) {
+    directed = true;
     boolean splitsByKey =
         forced.filter(it -> it == JoinStrategy.ISOLATE || type == JoinType.FULL_OUTER).isPresent();
     if (splitsByKey && bothSides(JoinInput::isRepeatable) && !bothSides(it -> !it.keyCanFail())) {
@@ -298,7 +303,14 @@ final class JoinSurvey implements JoinFacts.BroadcastCheck {
   }
 
   private boolean isWeighedToFit(LogicalPlan rows) {
-    return Weigher.fitsInHashTable(spark, rows, memory.broadcastLimit().bytes());
+    boolean callsUsersCode =
+        Plans.nodes(rows).stream()
+            .anyMatch(
+                node ->
+                    node instanceof ObjectProducer
+                        || Plans.expressions(node).stream().anyMatch(Expressions::isOpaque));
+    return (directed || !callsUsersCode)
+        && Weigher.fitsInHashTable(spark, rows, memory.broadcastLimit().bytes());
   }
 
   /**

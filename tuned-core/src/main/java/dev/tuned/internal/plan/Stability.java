@@ -21,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.plans.logical.CollectMetrics;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.LogicalRDD;
@@ -54,6 +55,7 @@ public final class Stability {
 
   private static final Set<String> ROW_BY_ROW_OPERATORS =
       Set.of(
+          "CollectMetrics",
           "DeserializeToObject",
           "Filter",
           "Generate",
@@ -116,7 +118,11 @@ public final class Stability {
    * Returns whether two reads in one query must give the same rows, as the expression sees them.
    */
   public boolean isRepeatableFor(Expression reader) {
-    return sameRowsOnRetry && !isUnstable(reader) && Sources.giveSameRows(spark, root);
+    // A second read would count its rows towards an observed metric again.
+    return Plans.nodes(root).stream().noneMatch(CollectMetrics.class::isInstance)
+        && sameRowsOnRetry
+        && !isUnstable(reader)
+        && Sources.giveSameRows(spark, root);
   }
 
   /** Returns whether a retried task must give the same rows, in all their columns. */
@@ -177,6 +183,9 @@ public final class Stability {
           unstable.addAll(Expressions.outputs(child));
         }
       }
+    }
+    if (operator instanceof CollectMetrics) {
+      return sameInput;
     }
     if (ORDER_FREE_OPERATORS.contains(name)) {
       markComputedColumns(operator, sameInput);

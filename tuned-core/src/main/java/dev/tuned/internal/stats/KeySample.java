@@ -10,7 +10,6 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.plans.logical.CollectMetrics;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** How closely to look at a key. Each takes one small job for each source, unless remembered. */
@@ -79,10 +78,7 @@ public enum KeySample {
   /** Counts the first rows of the plan itself, whatever that runs, or none if it fails. */
   public static KeyCounts ofFirstRows(
       SparkSession spark, LogicalPlan plan, Expression fingerprint) {
-    LogicalPlan unobserved =
-        Plans.rewrite(
-            plan, node -> node instanceof CollectMetrics observed ? observed.child() : node);
-    LogicalPlan keys = Plans.project(List.of(Expressions.alias(fingerprint, "key")), unobserved);
+    LogicalPlan keys = Plans.project(List.of(Expressions.alias(fingerprint, "key")), plan);
     KeyCounts.Tally tally = new KeyCounts.Tally();
     Jobs.measure(
             spark,
