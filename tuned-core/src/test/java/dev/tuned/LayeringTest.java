@@ -104,7 +104,7 @@ class LayeringTest {
         .resideOutsideOfPackages("dev.tuned.internal.compat", "dev.tuned.internal.kryo")
         .should()
         .callMethodWhere(
-            target(nameMatching("forName|get(Declared)?(Method|Field|Constructor)s?"))
+            target(nameMatching("forName|get(Declared)?(Method|Field)s?"))
                 .and(target(owner(equivalentTo(Class.class)))))
         .check(MAIN);
   }

@@ -12,10 +12,12 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
@@ -60,7 +62,9 @@ class CacheReleaseTest extends CacheFixture {
   @Test
   void blocksAreRemovedOnceForSparkFailsOnTwoRemovalsAtATime() {
     List<Integer> removals = new CopyOnWriteArrayList<>();
-    List<Integer> stored = new ArrayList<>();
+    // Spark's cleaner would remove an RDD once more if it were garbage, so the test holds on to
+    // them.
+    Map<Integer, JavaRDD<?>> stored = new TreeMap<>();
     SparkListener listener =
         new SparkListener() {
           @Override
@@ -74,7 +78,7 @@ class CacheReleaseTest extends CacheFixture {
       Dataset<Row> shared = costly();
       try (CacheScope scope = Tuned.cache(shared).uses(uses).open()) {
         rows(shared);
-        stored.addAll(context().getPersistentRDDs().keySet());
+        stored.putAll(context().getPersistentRDDs());
         rows(total(shared));
         assertThat(scope.report().hits()).isEqualTo(2);
       }
@@ -82,7 +86,10 @@ class CacheReleaseTest extends CacheFixture {
     settle();
     spark.sparkContext().removeSparkListener(listener);
 
-    assertThat(removals).filteredOn(stored::contains).hasSize(2).isEqualTo(stored);
+    assertThat(removals)
+        .filteredOn(stored::containsKey)
+        .hasSize(2)
+        .containsExactlyElementsOf(stored.keySet());
   }
 
   @Test
