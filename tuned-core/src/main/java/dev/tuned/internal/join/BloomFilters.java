@@ -9,7 +9,9 @@ import org.apache.spark.sql.catalyst.expressions.BloomFilterMightContain;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.BloomFilterAggregate;
 import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
+import org.apache.spark.sql.catalyst.optimizer.NormalizeFloatingNumbers;
 import org.apache.spark.sql.catalyst.optimizer.PushDownPredicates;
+import org.apache.spark.sql.catalyst.optimizer.RewriteDistinctAggregates;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** Spark's run-time Bloom filter, which its optimizer adds only beside a selective filter. */
@@ -39,6 +41,7 @@ public final class BloomFilters {
             others);
     // Spark has optimized its subqueries by now, and does not come back to this one.
     LogicalPlan pruned = ColumnPruning.apply(PushDownPredicates.apply(built));
-    return new BloomFilterMightContain(CaseClass.SCALAR_SUBQUERY.create(pruned), key.hash());
+    LogicalPlan runnable = NormalizeFloatingNumbers.apply(RewriteDistinctAggregates.apply(pruned));
+    return new BloomFilterMightContain(CaseClass.SCALAR_SUBQUERY.create(runnable), key.hash());
   }
 }

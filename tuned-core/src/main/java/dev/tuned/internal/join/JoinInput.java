@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Broadcasts;
+import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Keys;
 import dev.tuned.internal.plan.Shapes;
@@ -50,7 +51,8 @@ final class JoinInput {
 
   /** Returns whether two reads of this side must give the join the same rows. */
   boolean isRepeatable() {
-    return stability.get().isRepeatableFor(join.condition());
+    // Delta pins no version in the query of a V2 write, so a commit could come between the reads.
+    return !DeltaScans.hasUnpinnedScan(plan()) && stability.get().isRepeatableFor(join.condition());
   }
 
   /**

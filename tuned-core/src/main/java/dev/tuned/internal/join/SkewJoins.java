@@ -15,13 +15,15 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.connector.catalog.TableCapability;
+import org.apache.spark.sql.execution.datasources.PruneFileSourcePartitions;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /**
@@ -60,10 +62,20 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
     if (!plan.containsPattern(TreePattern.JOIN())
         || plan.containsPattern(TreePattern.OUTER_REFERENCE())
         || plan.isStreaming()
+        || isPlannedAgain(plan)
         || !(Switches.appliesToEveryQuery(spark) || isForced() || hasRequest(plan))) {
       return plan;
     }
-    return within(DeltaScans.prepared(spark, plan), List.of()).plan();
+    // Spark prunes a catalog table's partitions only later, and until then takes it to be huge.
+    LogicalPlan pruned = PruneFileSourcePartitions.apply(DeltaScans.prepared(spark, plan));
+    return within(pruned, List.of()).plan();
+  }
+
+  /** A V2 write that falls back to V1, as Delta's does, optimizes its query anew when it runs. */
+  private static boolean isPlannedAgain(LogicalPlan plan) {
+    return plan instanceof V2WriteCommand write
+        && write.table() instanceof DataSourceV2Relation target
+        && target.table().capabilities().contains(TableCapability.V1_BATCH_WRITE);
   }
 
   private static boolean hasRequest(LogicalPlan plan) {
@@ -147,22 +159,22 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
   private boolean isCandidate(EquiJoin equi, JoinSurvey survey, boolean reused) {
     Join join = equi.join();
     // Delta's MERGE counts its rows with nondeterministic expressions, which must stay as they are.
-    if (!join.hint().equals(JoinHint.NONE())
-        || !join.deterministic()
-        || join.joinType() instanceof ExistenceJoin) {
+    if (!join.hint().equals(JoinHint.NONE()) || !join.deterministic()) {
       return false;
     }
     if (isForced()) {
       return true;
     }
+    // A V2 table has no size yet, so Spark may still choose to broadcast it.
     return Switches.appliesToEveryQuery(spark)
         && !reused
+        && Plans.leaves(join).stream().noneMatch(DataSourceV2Relation.class::isInstance)
         && !Broadcasts.isChosen(join, conf())
         && Plans.leaves(join).stream().mapToDouble(SkewJoins::storedBytes).sum() >= MIN_STORED_BYTES
         && survey.mayBeSkewed();
   }
 
   private static double storedBytes(LogicalPlan leaf) {
-    return leaf instanceof DataSourceV2Relation ? 0 : leaf.stats().sizeInBytes().doubleValue();
+    return leaf.stats().sizeInBytes().doubleValue();
   }
 }

@@ -43,6 +43,13 @@ public final class DeltaScans {
         .isPresent();
   }
 
+  /**
+   * Returns whether the plan has a scan that takes whichever version is the latest when it runs.
+   */
+  public static boolean hasUnpinnedScan(LogicalPlan plan) {
+    return Plans.leaves(plan).stream().anyMatch(leaf -> unpinnedIndexOf(leaf).isPresent());
+  }
+
   private static Optional<Object> unpinnedIndexOf(LogicalPlan leaf) {
     return ownerOfLog(leaf).filter(it -> it.getClass().getSimpleName().equals("TahoeLogFileIndex"));
   }
@@ -65,7 +72,7 @@ public final class DeltaScans {
    */
   @SuppressWarnings("unchecked")
   public static LogicalPlan prepared(SparkSession spark, LogicalPlan plan) {
-    if (Plans.leaves(plan).stream().allMatch(leaf -> unpinnedIndexOf(leaf).isEmpty())) {
+    if (!hasUnpinnedScan(plan)) {
       return plan;
     }
     Object optimizer = spark.sessionState().optimizer();

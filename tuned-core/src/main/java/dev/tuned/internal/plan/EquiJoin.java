@@ -13,15 +13,19 @@ import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
+import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.types.DataType;
 
 /** A join whose condition is deterministic and holds an equality between its sides. */
 public record EquiJoin(Join join, Keys leftKey, Keys rightKey, boolean hasOtherConditions) {
-  /** Returns nothing for any other operator. */
+  /** Returns nothing for any other operator, or for the join types that only subqueries have. */
   public static Optional<EquiJoin> of(LogicalPlan operator) {
-    if (!(operator instanceof Join join) || join.condition().isEmpty()) {
+    if (!(operator instanceof Join join)
+        || join.condition().isEmpty()
+        || join.joinType() instanceof ExistenceJoin
+        || join.joinType().toString().equals("LeftSingle")) {
       return Optional.empty();
     }
     Expression condition = join.condition().get();

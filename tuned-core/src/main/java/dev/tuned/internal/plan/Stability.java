@@ -27,8 +27,6 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
-import org.apache.spark.sql.types.DoubleType;
-import org.apache.spark.sql.types.FloatType;
 
 /**
  * What stays the same when a plan is run again: its set of rows, and which of their columns. It
@@ -65,9 +63,6 @@ public final class Stability {
           "SubqueryAlias",
           "Union",
           "View");
-
-  private static final Set<String> ORDER_FREE_AGGREGATES = Set.of("Count", "Max", "Min");
-  private static final Set<String> SUMS = Set.of("Average", "Sum");
 
   private final SparkSession spark;
 
@@ -122,6 +117,7 @@ public final class Stability {
     return Plans.nodes(root).stream().noneMatch(CollectMetrics.class::isInstance)
         && sameRowsOnRetry
         && !isUnstable(reader)
+        && !Ties.reachSeveralKeys(root, reader)
         && Sources.giveSameRows(spark, root);
   }
 
@@ -272,21 +268,11 @@ public final class Stability {
     return !expression.deterministic()
         || Expressions.isOpaque(expression)
         || readsAny(expression, unstable)
-        || Expressions.any(expression, node -> node instanceof WindowExpression || isOrdered(node));
+        || Expressions.any(
+            expression, node -> node instanceof WindowExpression || Ties.isOrdered(node));
   }
 
   private static boolean readsAny(Expression expression, Set<ExprId> columns) {
     return !Collections.disjoint(Expressions.inputs(expression), columns);
-  }
-
-  /** Returns whether this is an aggregate whose result depends on the order of its rows. */
-  private static boolean isOrdered(Expression node) {
-    if (!(node instanceof AggregateExpression aggregate)) {
-      return false;
-    }
-    String function = aggregate.aggregateFunction().nodeName();
-    boolean exact =
-        !(node.dataType() instanceof DoubleType || node.dataType() instanceof FloatType);
-    return !(ORDER_FREE_AGGREGATES.contains(function) || (SUMS.contains(function) && exact));
   }
 }

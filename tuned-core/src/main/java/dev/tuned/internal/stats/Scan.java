@@ -62,6 +62,9 @@ public final class Scan {
   private final Supplier<Optional<SparkPlan>> physical = Suppliers.memoize(this::planPhysically);
   private final Supplier<Optional<SampledSource>> source = Suppliers.memoize(this::open);
 
+  /** Even to recall the totals takes a listing of the files, and each column asks for them. */
+  private final Supplier<Optional<FooterTotals>> footers = Suppliers.memoize(this::recallFooters);
+
   Scan(SparkSession spark, LogicalPlan leaf) {
     this(spark, leaf, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE, false);
   }
@@ -223,6 +226,10 @@ public final class Scan {
 
   /** Returns what the footers say of the partitions that the scan reads. It runs no job. */
   public Optional<FooterTotals> footers() {
+    return footers.get();
+  }
+
+  private Optional<FooterTotals> recallFooters() {
     Scan whole = ofPartitions();
     return Remembered.of(
         whole,
