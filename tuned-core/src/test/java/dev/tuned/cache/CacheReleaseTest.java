@@ -17,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.scheduler.SparkListener;
@@ -121,7 +122,11 @@ class CacheReleaseTest extends CacheFixture {
           catchThrowable(
               () -> {
                 try (CacheScope scope = open(shared, consumer, shared.select("twice"))) {
-                  assertThat(consumer.collectAsList()).hasSize(100);
+                  try {
+                    assertThat(consumer.collectAsList()).hasSize(100);
+                  } finally {
+                    awaitNoRunningTask();
+                  }
                   assertThat(scope.report().stored().bytes()).isPositive();
                 }
               }));
@@ -131,6 +136,15 @@ class CacheReleaseTest extends CacheFixture {
         .allSatisfy(failure -> assertThat(failure).isNotInstanceOf(AssertionError.class))
         .allSatisfy(failure -> assertThat(failure.getSuppressed()).noneMatch(this::isFromTuned));
     assertThat(storedBlocks()).isZero();
+  }
+
+  /** A task that outlives its failed job stores its block again, as it does after any unpersist. */
+  private static void awaitNoRunningTask() {
+    while (Thread.getAllStackTraces().values().stream()
+        .flatMap(Stream::of)
+        .anyMatch(frame -> frame.getClassName().endsWith("Executor$TaskRunner"))) {
+      Thread.onSpinWait();
+    }
   }
 
   @Test

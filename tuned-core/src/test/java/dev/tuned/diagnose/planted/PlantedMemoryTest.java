@@ -11,6 +11,7 @@ import dev.tuned.Tuned;
 import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Report;
 import dev.tuned.testing.ChildJvm;
+import dev.tuned.testing.Work;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -117,7 +118,7 @@ class PlantedMemoryTest {
         print("spill", spark, () -> sort(spark, 2));
         print("spill-remedied", spark, () -> sort(spark, 8));
         print("gc", spark, () -> gatherObjects(spark, 24));
-        print("gc-remedied", spark, () -> gatherObjects(spark, 400));
+        print("gc-remedied", spark, () -> gatherObjects(spark, 1000));
         print("cache-evicted", spark, () -> cache(spark, 1_000));
         print("cache-evicted-remedied", spark, () -> cache(spark, 10));
         print("driver-memory", spark, () -> serve(spark, true));
@@ -182,7 +183,7 @@ class PlantedMemoryTest {
         if (!keepResults) {
           results.clear();
         }
-        System.gc();
+        Work.of(spark, System::gc); // This also waits until the listener has taken its reading.
       }
       assertThat(results).hasSize(keepResults ? 24 : 0);
     }
