@@ -84,6 +84,7 @@ class PlantedMemoryTest {
   }
 
   private static void print(String name, SparkSession spark, Runnable job) {
+    System.gc(); // No job is to be charged with collecting what the one before it left.
     Diagnosis diagnosis = Tuned.diagnose(spark);
     try (diagnosis) {
       job.run();
