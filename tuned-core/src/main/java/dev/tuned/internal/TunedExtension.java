@@ -7,7 +7,7 @@ import dev.tuned.internal.join.SkewJoins;
 import dev.tuned.internal.join.hash.HashJoins;
 import dev.tuned.internal.reuse.copy.CacheExtension;
 import dev.tuned.internal.runtime.TemplateSwitch;
-import dev.tuned.internal.write.FullFiles;
+import dev.tuned.internal.write.WriteExtension;
 import java.util.Collections;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -34,7 +34,7 @@ public final class TunedExtension implements SparkSessionExtensionsProvider {
       extensions.injectPreCBORule(DecimalSums.Rule::new);
       extensions.injectPlannerStrategy(SafeRuntimeFilters::new);
       extensions.injectRuntimeOptimizerRule(HashJoins.Rule::new);
-      extensions.injectQueryStageOptimizerRule(FullFiles.Rule::new);
+      WriteExtension.addTo(extensions);
     }
     return BoxedUnit.UNIT;
   }

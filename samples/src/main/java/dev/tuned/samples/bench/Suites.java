@@ -1,14 +1,15 @@
 package dev.tuned.samples.bench;
 
+import com.google.common.base.CaseFormat;
 import java.util.Locale;
-import org.apache.commons.lang3.StringUtils;
 
-/** Finds a benchmark by name: {@code join} is {@code JoinSuite}. */
+/** Finds a benchmark by name: {@code tpch-delta} is {@code TpchDeltaSuite}. */
 final class Suites {
   private Suites() {}
 
   static Suite named(String name) {
-    String type = StringUtils.capitalize(name.toLowerCase(Locale.ROOT)) + "Suite";
+    String type =
+        CaseFormat.LOWER_HYPHEN.to(CaseFormat.UPPER_CAMEL, name.toLowerCase(Locale.ROOT)) + "Suite";
     try {
       return Class.forName(Suite.class.getPackageName() + "." + type)
           .asSubclass(Suite.class)

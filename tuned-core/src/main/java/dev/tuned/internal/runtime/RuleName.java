@@ -11,7 +11,11 @@ public enum RuleName {
   BROADCAST_GUARD("broadcastGuard"),
   HASH_JOIN("hashJoin"),
   DECIMAL_SUMS("decimalSums"),
-  FULL_FILES("fullFiles");
+  FULL_FILES("fullFiles"),
+  SIZED_WRITE("sizedWrite"),
+  NATIVE_DELTA("nativeDelta"),
+  JOIN_SKIPPING("joinSkipping"),
+  MERGE_SKIPPING("mergeSkipping");
 
   private static final Splitter COMMAS = Splitter.on(',').trimResults().omitEmptyStrings();
 

@@ -30,6 +30,9 @@ public final class TunedKeys {
   /** For tests: applies each rule wherever it is right, whatever that costs. */
   public static final String FORCE_APPLY = "spark.tuned.rules.forceApply";
 
+  /** The folder, on any of Hadoop's file systems, that gets the application's report. */
+  public static final String REPORT_DIR = "spark.tuned.report.dir";
+
   private static final Logger LOG = LoggerFactory.getLogger(TunedKeys.class);
   private static final String PREFIX = "spark.tuned.";
   private static final List<String> SWITCHES =
@@ -43,7 +46,9 @@ public final class TunedKeys {
   /** Returns what is wrong with a setting that is meant for Tuned, and the remedy. */
   public static Optional<String> problemWith(String key, String value) {
     String typed = key.strip().toLowerCase(Locale.ROOT);
-    if (!typed.startsWith(PREFIX) || key.startsWith(TemplateSwitch.RECORD)) {
+    if (!typed.startsWith(PREFIX)
+        || key.startsWith(TemplateSwitch.RECORD)
+        || key.equals(REPORT_DIR)) {
       return Optional.empty();
     }
     if (SWITCHES.contains(key)) {
@@ -63,7 +68,7 @@ public final class TunedKeys {
           .map(
               rule -> "there is no rule '" + rule + "'; choose from " + List.of(RuleName.values()));
     }
-    return Stream.of(SWITCHES, SIZES, List.of(EXCLUDED))
+    return Stream.of(SWITCHES, SIZES, List.of(EXCLUDED, REPORT_DIR))
         .flatMap(List::stream)
         .min(Comparator.comparing(known -> distance(typed, known.toLowerCase(Locale.ROOT))))
         .map(nearest -> "Tuned has no such setting; the nearest is " + nearest);

@@ -53,10 +53,11 @@ class GeneratedJobsTest {
     SparkSession.setActiveSession(DeltaSpark.SESSION);
     listening.close();
     if (seeds().count() >= USUAL_JOBS) {
-      // Only a session with more cores than these tests have cuts a write into files to merge.
+      // The rules that need more cores, larger files or the native engine have tests of their own.
       assertThat(FIRED)
           .containsAll(
-              EnumSet.complementOf(EnumSet.of(RuleName.FULL_FILES)).stream()
+              EnumSet.complementOf(EnumSet.range(RuleName.FULL_FILES, RuleName.MERGE_SKIPPING))
+                  .stream()
                   .map(RuleName::toString)
                   .toList());
     }

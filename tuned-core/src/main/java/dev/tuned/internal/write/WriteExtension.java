@@ -1,0 +1,12 @@
+package dev.tuned.internal.write;
+
+import org.apache.spark.sql.SparkSessionExtensions;
+
+/** Adds the rules that lay out a write's files to a session. */
+public final class WriteExtension {
+  private WriteExtension() {}
+
+  public static void addTo(SparkSessionExtensions extensions) {
+    extensions.injectQueryStageOptimizerRule(FullFiles.Rule::new);
+  }
+}
