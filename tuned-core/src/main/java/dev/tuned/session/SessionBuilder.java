@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.mapping;
 import dev.tuned.internal.compat.Configuration;
 import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.runtime.Obstacles;
+import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TemplateSwitch;
 import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.internal.session.ExecutorSizes;
@@ -158,7 +159,7 @@ public final class SessionBuilder {
    * Comet cannot load, a warning gives the remedy and Spark's own engine runs.
    */
   public SessionBuilder nativeEngine() {
-    return require(NativeEngine.SWITCH, "true", "Asked for by nativeEngine().");
+    return require(Switches.NATIVE, "true", "Asked for by nativeEngine().");
   }
 
   /** Throws, in place of the warning, when a setting cannot take effect. */

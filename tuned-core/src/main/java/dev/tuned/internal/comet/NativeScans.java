@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.runtime.Guard;
 import dev.tuned.internal.stats.sample.Footers;
@@ -23,6 +24,8 @@ import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import scala.collection.immutable.Map;
 
 /** Leaves a Parquet scan to Spark unless its files are known to read the same in Comet. */
@@ -42,6 +45,16 @@ final class NativeScans {
    */
   static SparkPlan guard(
       FileSourceScanExec scan, boolean isLimited, Predicate<Expression> isExact) {
+    if (DeltaScans.isPlainParquet(scan.relation())) {
+      return Guard.attempt(
+              "reading a Delta table as Parquet",
+              () ->
+                  NativeDeltaScans.asParquet(scan)
+                      .filter(parquet -> suitsComet(parquet, isLimited))
+                      .map(it -> NativeDeltaScans.inPlaceOf(scan, withExactFilters(it, isExact)))
+                      .orElse(scan))
+          .orElse(scan);
+    }
     if (!isParquet(scan)) {
       // Comet would read a whole batch, and meet a malformed row that lies past the limit.
       return isLimited && failsFast(scan) ? new FilterExec(LeftToSpark.TRUE, scan) : scan;
@@ -49,6 +62,11 @@ final class NativeScans {
     if (!Guard.attempt("checking Parquet files", () -> suitsComet(scan, isLimited)).orElse(false)) {
       return inSpark(scan);
     }
+    return withExactFilters(scan, isExact);
+  }
+
+  private static SparkPlan withExactFilters(
+      FileSourceScanExec scan, Predicate<Expression> isExact) {
     List<Expression> filters = Getter.DATA_FILTERS.of(scan);
     if (filters.stream().allMatch(isExact)) {
       return scan;
@@ -91,15 +109,12 @@ final class NativeScans {
       return true;
     }
     if (scan.conf().parquetFieldIdReadEnabled()
-        && ParquetUtils.hasFieldIds(scan.requiredSchema())) {
-      // The check finds columns by name.
+        && Stream.of(check.schema().fields()).anyMatch(NativeScans::hasNestedIds)) {
+      // The check finds nested columns by name.
       return false;
     }
     List<Expression> filters = Getter.PARTITION_FILTERS.of(scan);
-    List<Expression> known =
-        filters.stream()
-            .filter(filter -> !Expressions.any(filter, PlanExpression.class::isInstance))
-            .toList();
+    List<Expression> known = staticPartitionFilters(scan);
     List<Footers.Version> files =
         Plans.listFiles(table.location(), known).stream()
             .map(
@@ -119,15 +134,28 @@ final class NativeScans {
     return CheckedFiles.allPass(table, files, check, mayReadLittle);
   }
 
+  private static boolean hasNestedIds(StructField column) {
+    return ParquetUtils.hasFieldIds(new StructType().add(column.name(), column.dataType()));
+  }
+
+  /** Returns the partition filters that need no other query's result. */
+  static List<Expression> staticPartitionFilters(FileSourceScanExec scan) {
+    return Getter.PARTITION_FILTERS.of(scan).stream()
+        .filter(filter -> !Expressions.any(filter, PlanExpression.class::isInstance))
+        .toList();
+  }
+
+  /** Parquet's format equals its subclasses, and Spark discards a copy that equals the original. */
   @SuppressWarnings("unchecked")
+  private static Map<String, String> optionsMarked(HadoopFsRelation table, String mark) {
+    return (Map<String, String>) Call.UPDATED.on(table.options(), mark, "true");
+  }
+
   static SparkPlan inSpark(FileSourceScanExec scan) {
     if (!isParquet(scan)) {
       return scan;
     }
     HadoopFsRelation table = scan.relation();
-    // Parquet's format equals its subclasses, and Spark discards a copy that equals the original.
-    var options =
-        (Map<String, String>) Call.UPDATED.on(table.options(), "tuned.leftToSpark", "true");
     return copy(
         scan,
         Field.RELATION,
@@ -137,7 +165,7 @@ final class NativeScans {
             table.dataSchema(),
             table.bucketSpec(),
             new SparksParquet(),
-            options,
+            optionsMarked(table, "tuned.leftToSpark"),
             table.sparkSession()));
   }
 }

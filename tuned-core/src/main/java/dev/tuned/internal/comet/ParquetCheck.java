@@ -32,6 +32,7 @@ import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetUtils;
 import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DatetimeType;
@@ -116,6 +117,9 @@ record ParquetCheck(StructType schema, boolean trustsDates, boolean trustsInt96)
     try (var reader = ParquetFileReader.open(HadoopInputFile.fromPath(path, conf), options)) {
       Map<String, String> writer = reader.getFileMetaData().getKeyValueMetaData();
       MessageType stored = reader.getFileMetaData().getSchema();
+      if (!Arrays.stream(schema.fields()).allMatch(field -> isFoundByName(field, stored))) {
+        return false;
+      }
       List<ColumnDescriptor> texts = new ArrayList<>();
       for (ColumnDescriptor column : stored.getColumns()) {
         for (DataType read : typesReadFrom(schema, List.of(column.getPath())).toList()) {
@@ -128,6 +132,15 @@ record ParquetCheck(StructType schema, boolean trustsDates, boolean trustsInt96)
       }
       return ParquetText.isValid(reader, texts);
     }
+  }
+
+  /** This check goes by name, so it would miss a column whose field id has another name here. */
+  private static boolean isFoundByName(StructField read, MessageType stored) {
+    return !ParquetUtils.hasFieldId(read)
+        || stored.getFields().stream()
+            .filter(
+                it -> it.getId() != null && it.getId().intValue() == ParquetUtils.getFieldId(read))
+            .allMatch(it -> it.getName().equalsIgnoreCase(read.name()));
   }
 
   /**

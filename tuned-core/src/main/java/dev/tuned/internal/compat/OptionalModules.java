@@ -27,7 +27,11 @@ public final class OptionalModules {
     } catch (ClassNotFoundException absent) {
       return Optional.empty();
     } catch (InvocationTargetException e) {
-      LOG.warn("Delta's settings are left out. {}", e.getTargetException().getMessage());
+      // Tuned's refusals name only versions, classes and a jar's file. Other messages are unknown.
+      Throwable cause = e.getTargetException();
+      LOG.warn(
+          "Delta's settings are left out. {}",
+          cause instanceof IllegalStateException ? cause.getMessage() : cause.getClass().getName());
       return Optional.empty();
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(e.getMessage(), e);

@@ -5,6 +5,8 @@ import static dev.tuned.session.Setting.template;
 import com.sun.management.OperatingSystemMXBean;
 import dev.tuned.internal.comet.NativeGuards;
 import dev.tuned.internal.compat.Configuration;
+import dev.tuned.internal.compat.OptionalModules;
+import dev.tuned.internal.runtime.Switches;
 import dev.tuned.session.Setting;
 import dev.tuned.size.DataSize;
 import java.lang.management.ManagementFactory;
@@ -18,15 +20,13 @@ import org.apache.spark.util.Utils;
 
 /** Sets up Apache DataFusion Comet, which Tuned knows only by the names of its settings. */
 public final class NativeEngine {
-  public static final String SWITCH = "spark.tuned.native";
   static final String PLUGINS = "spark.plugins";
-  private static final String PLUGIN = "org.apache.spark.CometPlugin";
 
   private NativeEngine() {}
 
   /** Returns whether to set Comet up. If it is wanted but cannot run, the switch says why. */
   public static boolean isWantedAndPossible(Settings settings) {
-    if (!settings.isOn(SWITCH, false)) {
+    if (!settings.isOn(Switches.NATIVE, false)) {
       return false;
     }
     ClassLoader loader = Thread.currentThread().getContextClassLoader();
@@ -39,7 +39,7 @@ public final class NativeEngine {
             .or(NativeEngine::obstacleToTheGuards);
     settings.replaceAll(
         setting ->
-            setting.key().equals(SWITCH)
+            setting.key().equals(Switches.NATIVE)
                 ? obstacle.map(setting::blockedBy).orElse(setting)
                 : setting);
     return obstacle.isEmpty();
@@ -57,7 +57,7 @@ public final class NativeEngine {
         "put org.apache.datafusion:comet-spark-spark%s:1.2.0 on the class path of the driver and the"
                 .formatted(sparkAndScala)
             + " executors";
-    if (!hasResource.test("org/apache/spark/CometPlugin.class")) {
+    if (!hasResource.test(OptionalModules.COMET_PLUGIN.replace('.', '/') + ".class")) {
       return Optional.of("Comet's jar is missing; " + remedy);
     }
     Predicate<String> isBuiltFor =
@@ -85,7 +85,7 @@ public final class NativeEngine {
 
   public static List<Setting> settings(Resources resources) {
     List<Setting> settings = new ArrayList<>();
-    settings.add(template(PLUGINS, PLUGIN, "Runs operators in Comet."));
+    settings.add(template(PLUGINS, OptionalModules.COMET_PLUGIN, "Runs operators in Comet."));
     settings.add(
         template(
             "spark.shuffle.manager",

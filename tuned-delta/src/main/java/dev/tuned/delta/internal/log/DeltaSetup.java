@@ -21,7 +21,7 @@ public final class DeltaSetup {
   private static final Pattern JAR =
       Pattern.compile(
           "delta-(?:spark|core)_(?:(?<spark>\\d+\\.\\d+)_)?(?<scala>2\\.1\\d)"
-              + "-(?<delta>\\d+\\.\\d+)[^/]*\\.jar");
+              + "-(?<delta>\\d+\\.\\d+)[\\w.+-]*\\.jar");
 
   /** What every call needs, whatever the caller's session says. */
   private static final Map<String, String> PRIVATE_SETTINGS =
