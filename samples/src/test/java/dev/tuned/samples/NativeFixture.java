@@ -3,7 +3,7 @@ package dev.tuned.samples;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.tuned.Tuned;
+import dev.tuned.delta.TunedDelta;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,7 @@ abstract class NativeFixture {
   @BeforeAll
   static void start() {
     shared =
-        Tuned.session()
+        TunedDelta.session()
             // The guards must not depend on coming before Comet's own extension.
             .config("spark.sql.extensions", "org.apache.comet.CometSparkSessionExtensions")
             .config("spark.sql.warehouse.dir", folder + "/warehouse")

@@ -1,5 +1,6 @@
 package dev.tuned.samples;
 
+import io.delta.sql.DeltaSparkSessionExtension;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.SparkSessionExtensions;
 import scala.Option;
@@ -12,21 +13,26 @@ final class PlainSpark {
   private PlainSpark() {}
 
   /**
-   * Returns a session with no extension, so with neither Tuned's rules nor Comet's, and with
-   * Spark's defaults for the SQL settings. It shares the other session's context and tables.
+   * Returns a session with neither Tuned's rules nor Comet's, and with Spark's defaults for the SQL
+   * settings. It shares the other session's context and tables.
    */
   static SparkSession beside(SparkSession other) {
     Map<String, String> none = Map$.MODULE$.empty();
+    SparkSessionExtensions extensions = new SparkSessionExtensions();
+    if (other.conf().get("spark.sql.extensions", "").contains("io.delta")) {
+      new DeltaSparkSessionExtension().apply(extensions);
+    }
     SparkSession plain =
         new org.apache.spark.sql.classic.SparkSession(
             other.sparkContext(),
             Option.apply(other.sharedState()),
             Option.empty(),
-            new SparkSessionExtensions(),
+            extensions,
             none,
             none);
     for (Tuple2<String, String> setting : other.sparkContext().getConf().getAll()) {
-      if (setting._1().startsWith("spark.sql.") && plain.conf().isModifiable(setting._1())) {
+      if (setting._1().matches("spark\\.sql\\.(?!catalog\\.).*")
+          && plain.conf().isModifiable(setting._1())) {
         plain.conf().unset(setting._1());
       }
     }

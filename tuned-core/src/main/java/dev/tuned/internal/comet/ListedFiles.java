@@ -16,9 +16,10 @@ import scala.collection.Seq;
 
 /**
  * The files that another index has listed for one scan. That scan's filters have been applied, so
- * this index ignores them. Its signatures serve both Scala versions.
+ * this index ignores them. Its signatures serve both Scala versions. It is public because it is
+ * called by name.
  */
-final class ListedFiles implements FileIndex {
+public final class ListedFiles implements FileIndex {
   private final FileIndex source;
   private final List<PartitionDirectory> partitions;
   private final Set<Path> paths;
