@@ -29,6 +29,10 @@ public final class TunedDelta {
     return Tuned.session()
         .require(DeltaSetup.EXTENSIONS_KEY, DeltaSetup.EXTENSION, "Adds Delta's SQL and rules.")
         .require(DeltaSetup.CATALOG_KEY, DeltaSetup.CATALOG, "Resolves Delta tables.")
+        .template(
+            DeltaSetup.EXTENSIONS_KEY,
+            DeltaSetup.TUNEDS_EXTENSION,
+            "Lets joins and MERGE skip files, and Delta pick files without a job.")
         .templateOnOneMachine(
             DeltaSettings.SNAPSHOT_PARTITIONS,
             Integer.toString(

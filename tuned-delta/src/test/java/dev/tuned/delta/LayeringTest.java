@@ -15,20 +15,34 @@ class LayeringTest {
       new ClassFileImporter()
           .importUrl(TunedDelta.class.getProtectionDomain().getCodeSource().getLocation());
 
+  private static final String[] RULES = {
+    "dev.tuned.delta.internal",
+    "dev.tuned.delta.internal.merge",
+    "dev.tuned.delta.internal.scan",
+    "dev.tuned.delta.internal.state"
+  };
+
   @Test
-  void usesOnlyThePublicApiOfCoreAndItsRuntime() {
+  void usesNoFeatureOfCoreButThroughItsPublicApi() {
     noClasses()
         .should()
         .dependOnClassesThat(
             resideInAnyPackage("dev.tuned.internal..", "dev.tuned.shaded..", "com.google..")
-                .and(not(resideInAnyPackage("dev.tuned.internal.runtime"))))
+                .and(
+                    not(
+                        resideInAnyPackage(
+                            "dev.tuned.internal.compat",
+                            "dev.tuned.internal.plan",
+                            "dev.tuned.internal.runtime"))))
         .check(MAIN);
   }
 
   @Test
-  void twoClassesTouchDeltasInternalsCatalystAndScala() {
+  void onlyTheRulesAndTwoClassesTouchDeltasInternalsCatalystAndScala() {
     noClasses()
         .that()
+        .resideOutsideOfPackages(RULES)
+        .and()
         .doNotBelongToAnyOf(DeltaInternals.class, LogFiles.class)
         .should()
         .dependOnClassesThat(

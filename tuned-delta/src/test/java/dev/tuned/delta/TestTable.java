@@ -2,15 +2,19 @@ package dev.tuned.delta;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.tuned.internal.runtime.RuleName;
+import dev.tuned.internal.runtime.TunedKeys;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.Dataset;
@@ -58,6 +62,15 @@ record TestTable(Path folder) {
     SparkSession session = SPARK.newSession();
     settings.forEach((key, value) -> session.conf().set(key, value));
     return session;
+  }
+
+  /** Returns a session that applies one rule wherever it is right, and no rule that samples. */
+  static SparkSession forcing(RuleName rule) {
+    String others =
+        EnumSet.complementOf(EnumSet.of(rule, RuleName.DELTA_LOG)).stream()
+            .map(RuleName::toString)
+            .collect(Collectors.joining(","));
+    return session(Map.of(TunedKeys.FORCE_APPLY, "true", TunedKeys.EXCLUDED, others));
   }
 
   TestTable write(Dataset<Row> rows, String... partitionBy) {

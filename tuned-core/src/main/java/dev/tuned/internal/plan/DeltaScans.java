@@ -11,9 +11,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
@@ -168,19 +170,38 @@ public final class DeltaScans {
   }
 
   /**
+   * Marks a pre-CBO rule that leaves files out of Delta's scans. It must see a plan before a Bloom
+   * filter or an aggregate is put between a scan and its join, so {@link #prepared} applies it.
+   */
+  public interface SkipsFiles {}
+
+  /**
    * Lets Delta pin its tables' versions and skip their files now, and not later in the same batch
    * of rules. Until then a scan has the size of the whole table, and listing its files runs a job.
    */
-  @SuppressWarnings("unchecked")
   public static LogicalPlan prepared(SparkSession spark, LogicalPlan plan) {
-    if (!hasUnpinnedScan(plan)) {
-      return plan;
+    return Plans.leaves(plan).stream().anyMatch(leaf -> ownerOfLog(leaf).isPresent())
+        ? applyEarly(spark, pinned(spark, plan), SkipsFiles.class::isInstance)
+        : plan;
+  }
+
+  /** As {@link #prepared}, but by Delta's own rule alone. */
+  public static LogicalPlan pinned(SparkSession spark, LogicalPlan plan) {
+    return hasUnpinnedScan(plan)
+        ? applyEarly(
+            spark, plan, rule -> rule.getClass().getSimpleName().equals("PrepareDeltaScan"))
+        : plan;
+  }
+
+  @SuppressWarnings("unchecked")
+  private static LogicalPlan applyEarly(
+      SparkSession spark, LogicalPlan plan, Predicate<Object> isWanted) {
+    LogicalPlan result = plan;
+    for (Object rule : Getter.PRE_CBO_RULES.of(spark.sessionState().optimizer())) {
+      if (isWanted.test(rule)) {
+        result = ((Rule<LogicalPlan>) rule).apply(result);
+      }
     }
-    Object optimizer = spark.sessionState().optimizer();
-    return Getter.PRE_CBO_RULES.of(optimizer).stream()
-        .filter(rule -> rule.getClass().getSimpleName().equals("PrepareDeltaScan"))
-        .findFirst()
-        .map(rule -> ((org.apache.spark.sql.catalyst.rules.Rule<LogicalPlan>) rule).apply(plan))
-        .orElse(plan);
+    return result;
   }
 }

@@ -1,6 +1,8 @@
 package dev.tuned.internal.plan;
 
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.runtime.RuleName;
+import dev.tuned.internal.runtime.Switches;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -9,7 +11,7 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 
 /** Knows whether the native engine is on, and guesses which plans it runs. */
 public final class NativePlans {
-  /** Delta's format is a subclass of Parquet's, and stays with Spark. */
+
   private static final Set<Class<?>> FORMATS = Set.of(ParquetFileFormat.class, CSVFileFormat.class);
 
   private NativePlans() {}
@@ -19,7 +21,7 @@ public final class NativePlans {
    * wrong guess costs only time.
    */
   public static boolean includes(SparkSession spark, LogicalPlan plan) {
-    return isOn(spark) && Plans.leaves(plan).stream().allMatch(NativePlans::isRead);
+    return isOn(spark) && Plans.leaves(plan).stream().allMatch(leaf -> isRead(spark, leaf));
   }
 
   public static boolean isOn(SparkSession spark) {
@@ -28,9 +30,13 @@ public final class NativePlans {
         && !spark.conf().get("spark.comet.enabled", "true").equalsIgnoreCase("false");
   }
 
-  private static boolean isRead(LogicalPlan leaf) {
+  private static boolean isRead(SparkSession spark, LogicalPlan leaf) {
     return Plans.filesOf(leaf)
-        .filter(it -> FORMATS.contains(it.fileFormat().getClass()))
+        .filter(
+            it ->
+                FORMATS.contains(it.fileFormat().getClass())
+                    || (DeltaScans.isPlainParquet(it)
+                        && Switches.isOn(spark, RuleName.NATIVE_DELTA)))
         .isPresent();
   }
 }

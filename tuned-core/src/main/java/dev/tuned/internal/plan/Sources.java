@@ -91,7 +91,7 @@ public final class Sources {
    * partitioned table of the catalog is listed again for each scan, unless a filter has pruned it.
    */
   private static boolean isListedOnce(SparkSession spark, FileIndex index) {
-    return switch (index.getClass().getSimpleName()) {
+    return switch (NarrowedIndex.original(index).getClass().getSimpleName()) {
       case "PreparedDeltaFileIndex" -> true;
       case "TahoeLogFileIndex" ->
           Boolean.parseBoolean(spark.conf().get("spark.databricks.delta.stats.skipping", "true"));

@@ -14,6 +14,7 @@ public enum RuleName {
   FULL_FILES("fullFiles"),
   SIZED_WRITE("sizedWrite"),
   NATIVE_DELTA("nativeDelta"),
+  DELTA_LOG("deltaLog"),
   JOIN_SKIPPING("joinSkipping"),
   MERGE_SKIPPING("mergeSkipping");
 

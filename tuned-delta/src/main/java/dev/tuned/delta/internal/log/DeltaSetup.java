@@ -14,6 +14,7 @@ import org.apache.spark.sql.SparkSession;
 public final class DeltaSetup {
   public static final String EXTENSIONS_KEY = "spark.sql.extensions";
   public static final String EXTENSION = "io.delta.sql.DeltaSparkSessionExtension";
+  public static final String TUNEDS_EXTENSION = "dev.tuned.delta.internal.DeltaExtension";
   public static final String CATALOG_KEY = "spark.sql.catalog.spark_catalog";
   public static final String CATALOG = "org.apache.spark.sql.delta.catalog.DeltaCatalog";
 

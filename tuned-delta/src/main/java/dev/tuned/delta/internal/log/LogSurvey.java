@@ -23,6 +23,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RuntimeConfig;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
@@ -48,8 +49,12 @@ public final class LogSurvey {
 
   /** Returns how many tasks the log is worth. Delta uses 50 however small it is. */
   public static int tasksForLog(DeltaInternals table) {
-    long cores = table.session().sparkContext().defaultParallelism();
-    long bySize = table.logBytes() / LOG_BYTES_FOR_A_TASK;
+    return tasksForLog(table.session(), table.logBytes());
+  }
+
+  public static int tasksForLog(SparkSession spark, long logBytes) {
+    long cores = spark.sparkContext().defaultParallelism();
+    long bySize = logBytes / LOG_BYTES_FOR_A_TASK;
     return (int)
         Math.min(DeltaSettings.DELTAS_SNAPSHOT_PARTITIONS, Math.max(Math.min(cores, 4), bySize));
   }

@@ -1,0 +1,203 @@
+package dev.tuned.delta;
+
+import static dev.tuned.delta.TestTable.SPARK;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tuned.internal.runtime.RuleName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A join gives plain Delta's rows, and opens only the files that can hold its keys. */
+class JoinSkippingTest {
+  private static final String FORCE = "spark.tuned.rules.forceApply";
+  private static final String ANSI = "spark.sql.ansi.enabled";
+
+  /** Eight files of 1,000 rows, in the order of each column but for k. */
+  private static final TestTable FACTS = TestTable.empty().write(facts());
+
+  private static final SparkSession TUNED = TestTable.session(Map.of(FORCE, "true", ANSI, "true"));
+  private static final SparkSession PLAIN =
+      TestTable.session(Map.of("spark.tuned.enabled", "false", ANSI, "true"));
+
+  private static Dataset<Row> facts() {
+    return SPARK
+        .range(0, 8000, 1, 8)
+        .selectExpr(
+            "id",
+            "int(id) n",
+            "if(id = 5, null, id) maybe",
+            "id % 7 k",
+            "format_string('%05d', id) text",
+            "repeat('x', 40) || format_string('%05d', id) long_text",
+            "date_add(date'2020-01-01', int(id)) day",
+            "timestamp_micros(1700000000000000 + id * 60000001) time",
+            "cast(id / 100 as decimal(9, 2)) amount",
+            "double(id) real");
+  }
+
+  @BeforeAll
+  static void nameTheTables() {
+    String keys = TestTable.empty().path();
+    facts().where("id IN (7000, 7500, 7999)").coalesce(1).write().parquet(keys);
+    for (SparkSession spark : List.of(TUNED, PLAIN)) {
+      spark.read().format("delta").load(FACTS.path()).createOrReplaceTempView("f");
+      spark.read().parquet(keys).createOrReplaceTempView("s");
+    }
+  }
+
+  private static Work assertPlainRows(String sql) {
+    return assertPlainRows(spark -> spark.sql(sql));
+  }
+
+  private static Work assertPlainRows(Function<SparkSession, Dataset<Row>> query) {
+    List<String> expected = new ArrayList<>();
+    Work.of(PLAIN, () -> expected.addAll(TestTable.contents(query.apply(PLAIN))));
+    assertThat(expected).isNotEmpty();
+    return Work.of(
+        TUNED, () -> assertThat(TestTable.contents(query.apply(TUNED))).isEqualTo(expected));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT f.k FROM f JOIN s ON f.n = s.id",
+        "SELECT f.k FROM s LEFT JOIN f ON f.text = s.text",
+        "SELECT k FROM f WHERE amount IN (SELECT amount FROM s)",
+        "SELECT k FROM f WHERE EXISTS (SELECT 1 FROM s WHERE s.day = f.day)",
+        "SELECT s.k FROM s ANTI JOIN (SELECT * FROM f WHERE k = 0) f USING (id)",
+        "SELECT f.k FROM f JOIN (SELECT id, max(k) FROM s GROUP BY id) USING (id)"
+      })
+  void recentKeysOpenOneFile(String sql) {
+    Work work = assertPlainRows(sql);
+
+    assertThat(work.skipped()).containsExactly("7 of 8");
+    assertThat(work.jobsForKeys()).isOne();
+  }
+
+  @Test
+  void theRowsOfSkippedFilesAreNotRead() {
+    SparkSession spark = TestTable.forcing(RuleName.JOIN_SKIPPING);
+    String sql = "SELECT k FROM delta.`" + FACTS.path() + "` JOIN range(3) USING (id)";
+
+    Work work = Work.of(spark, () -> assertThat(spark.sql(sql).collectAsList()).hasSize(3));
+
+    assertThat(work.rowsRead).hasValueBetween(1000, 1100);
+  }
+
+  @Test
+  void aStrayKeyCostsOnlyItsOwnFile() {
+    String sql = "SELECT k FROM f JOIN (SELECT id FROM s UNION ALL VALUES (3), (null)) USING (id)";
+
+    assertThat(assertPlainRows(sql).skipped()).containsExactly("6 of 8");
+  }
+
+  @Test
+  void boundsThatTheLogHasCutShortLoseNoRow() {
+    assertThat(assertPlainRows("SELECT f.id FROM f JOIN s USING (time)").skipped()).hasSize(1);
+    assertPlainRows("SELECT f.id FROM f JOIN s USING (long_text)");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT count(s.k), count(f.k) FROM f LEFT JOIN s USING (id)",
+        "SELECT count(*) FROM f WHERE id NOT IN (SELECT id FROM s)",
+        "SELECT count(*) FROM f WHERE k = 1 OR id IN (SELECT id FROM s)",
+        "SELECT f.id FROM f JOIN (VALUES (7000L), (null)) s(id) ON f.maybe <=> s.id",
+        "SELECT f.id FROM f JOIN s USING (real)",
+        "SELECT r FROM (SELECT id, rank() OVER (ORDER BY id) r FROM f) JOIN s USING (id)",
+        "SELECT f.k FROM f JOIN (SELECT count(*) id FROM s) USING (id)",
+        "SELECT f.k FROM f JOIN (SELECT nvl(b.id, 3) id FROM s LEFT JOIN s b ON b.id = s.k) USING (id)"
+      })
+  void everyFileIsReadWhereAnyRowMayCount(String sql) {
+    assertThat(assertPlainRows(sql).skipped()).isEmpty();
+  }
+
+  @Test
+  void aRowThatFailsInPlainSparkStillDoes() {
+    String sql = "SELECT f.id FROM f JOIN s ON f.id = s.id AND 7000 div (f.n - 5) = s.k";
+
+    for (SparkSession spark : List.of(PLAIN, TUNED)) {
+      assertThatThrownBy(() -> spark.sql(sql).collectAsList())
+          .hasStackTraceContaining("DIVIDE_BY_ZERO");
+    }
+  }
+
+  @Test
+  void keysThatMayChangeAreNotReadTwice() {
+    Work work =
+        assertPlainRows(
+            spark ->
+                spark
+                    .createDataFrame(spark.table("s").javaRDD(), spark.table("s").schema())
+                    .select("id")
+                    .join(spark.table("f"), "id"));
+
+    assertThat(work.jobsForKeys()).isZero();
+  }
+
+  @Test
+  void keysThatAreWrittenAfterPlanningStillMatch() {
+    TUNED.sql("CREATE TABLE late_keys USING parquet AS SELECT 7000L id");
+    Dataset<Row> joined = TUNED.sql("SELECT id FROM f JOIN late_keys USING (id)");
+
+    Work planning = Work.of(TUNED, () -> joined.queryExecution().optimizedPlan());
+    TUNED.sql("INSERT INTO late_keys VALUES (3)");
+
+    assertThat(planning.skipped()).containsExactly("7 of 8");
+    assertThat(joined.collectAsList()).map(row -> row.getLong(0)).containsOnly(3L, 7000L);
+  }
+
+  @Test
+  void mappedColumnsPartitionsDeletedRowsAndOldVersions() {
+    TestTable table =
+        TestTable.empty()
+            .write(
+                facts().selectExpr("id old", "int(id / 2000) part", "k"),
+                Map.of("delta.columnMapping.mode", "name", "delta.enableDeletionVectors", "true"),
+                "part")
+            .sql("ALTER TABLE %s RENAME COLUMN old TO id")
+            .sql("DELETE FROM %s WHERE id = 7500");
+    String from = "SELECT t.* FROM delta.`" + table.path() + "`";
+
+    assertThat(assertPlainRows(from + " t JOIN s USING (id)").skipped()).containsExactly("7 of 8");
+    assertThat(assertPlainRows(from + " VERSION AS OF 0 t JOIN s ON old = s.id").skipped())
+        .containsExactly("7 of 8");
+    assertThat(assertPlainRows(from + " t JOIN VALUES (1) v(part) USING (part)").skipped())
+        .containsExactly("6 of 8");
+  }
+
+  @Test
+  void aFileWithoutStatisticsIsAlwaysRead() {
+    TestTable table = FACTS.copy();
+    SparkSession writer =
+        TestTable.session(Map.of("spark.databricks.delta.stats.collect", "false"));
+    Work.of(writer, () -> table.append(writer.read().format("delta").load(FACTS.path()).limit(1)));
+    String sql = "SELECT t.k FROM delta.`" + table.path() + "` t JOIN s USING (id)";
+
+    assertThat(assertPlainRows(sql).skipped()).containsExactly("7 of 9");
+  }
+
+  @Test
+  void noJobIsRunForASmallTableOrWhenTheRuleIsExcluded() {
+    String sql = "SELECT k FROM delta.`" + FACTS.path() + "` JOIN range(3) USING (id)";
+
+    for (SparkSession spark :
+        List.of(
+            SPARK,
+            TestTable.session(
+                Map.of(FORCE, "true", "spark.tuned.rules.excluded", "joinSkipping")))) {
+      assertThat(Work.of(spark, () -> spark.sql(sql).collectAsList()).jobsForKeys()).isZero();
+    }
+  }
+}
