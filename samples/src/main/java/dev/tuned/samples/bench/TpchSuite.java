@@ -16,12 +16,19 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** The 22 TPC-H queries on Parquet. The arms differ in nothing but the session. */
-final class TpchSuite implements Suite {
+class TpchSuite implements Suite {
+  private String format() {
+    return usesDelta() ? "delta" : "parquet";
+  }
+
   @Override
   public void generate(SparkSession spark, Path data, double scale) {
     for (TpchTable<?> table : TpchTable.getTables()) {
       String name = table.getTableName();
-      TpchTables.generate(spark, name, scale).write().parquet(data.resolve(name).toString());
+      TpchTables.generate(spark, name, scale)
+          .write()
+          .format(format())
+          .save(data.resolve(name).toString());
     }
   }
 
@@ -30,7 +37,7 @@ final class TpchSuite implements Suite {
     return IntStream.rangeClosed(1, 22).mapToObj(number -> query(number, data)).toList();
   }
 
-  private static Case query(int number, Path data) {
+  private Case query(int number, Path data) {
     return new Case(
         "q" + number,
         Stream.of(Engine.PLAIN, Engine.TUNED, Engine.COMET, Engine.NATIVE)
@@ -39,16 +46,24 @@ final class TpchSuite implements Suite {
                     new Arm(
                         engine.label(),
                         engine,
-                        spark -> register(spark, data),
+                        spark -> register(spark, data, format()),
                         spark -> Answers.of(run(spark, number))))
             .toList());
   }
 
   static void register(SparkSession spark, Path data) {
+    register(spark, data, "parquet");
+  }
+
+  private static void register(SparkSession spark, Path data, String format) {
     for (TpchTable<?> table : TpchTable.getTables()) {
       String name = table.getTableName();
       if (!spark.catalog().tableExists(name)) {
-        spark.read().parquet(data.resolve(name).toString()).createOrReplaceTempView(name);
+        spark
+            .read()
+            .format(format)
+            .load(data.resolve(name).toString())
+            .createOrReplaceTempView(name);
       }
     }
   }
