@@ -49,16 +49,54 @@ public record TableHealth(
   }
 
   /**
-   * Something worth running.
+   * Something worth running, which {@link TunedTable#run} runs.
    *
-   * @param command a call on the table, or a SQL statement
+   * @param remedy the kind of rewrite
+   * @param columns the columns to Z-order by; empty for the other remedies
+   * @param partitions the values of the partitions that need it
+   * @param files the files that it would rewrite
+   * @param gain a rough guess at how much less a query of those partitions would then read
    * @param reason the measurements behind it
    */
-  public record Advice(String command, String reason) {
+  public record Advice(
+      Remedy remedy,
+      List<String> columns,
+      List<Map<String, @Nullable String>> partitions,
+      FileCount files,
+      DataSize gain,
+      String reason) {
+
+    /** Copies the lists. */
+    public Advice {
+      columns = List.copyOf(columns);
+      partitions = List.copyOf(partitions);
+    }
+
+    /** Returns the nearest call on the table, or SQL statement. */
+    public String command() {
+      if (remedy == Remedy.PURGE) {
+        return "REORG TABLE ... APPLY (PURGE)";
+      }
+      return "optimize()"
+          + (columns.isEmpty() ? "" : ".zOrderBy(\"" + String.join("\", \"", columns) + "\")")
+          + (remedy == Remedy.OPTIMIZE_FULL ? ".full()" : "");
+    }
+
+    /** Returns the command and the reason, without partition values. */
     @Override
     public String toString() {
-      return "Run " + command + ": " + reason + ".";
+      return "Run " + command() + ": " + reason + ".";
     }
+  }
+
+  /** The kinds of advice. */
+  public enum Remedy {
+    /** Compacts, Z-orders or clusters what has changed. */
+    OPTIMIZE,
+    /** Puts in order again what has not changed, but is badly laid out. */
+    OPTIMIZE_FULL,
+    /** Rewrites files without their deleted rows. */
+    PURGE
   }
 
   /** Copies the lists. */

@@ -5,6 +5,7 @@ import dev.tuned.delta.internal.log.DeltaInternals;
 import dev.tuned.delta.internal.log.DeltaSettings;
 import dev.tuned.delta.internal.log.DeltaSetup;
 import dev.tuned.delta.internal.log.Sql;
+import dev.tuned.delta.internal.upkeep.Database;
 import dev.tuned.session.SessionBuilder;
 import org.apache.spark.sql.SparkSession;
 
@@ -61,5 +62,16 @@ public final class TunedDelta {
    */
   public static TunedTable forName(SparkSession spark, String name) {
     return TunedTable.open(spark, session -> Sql.name(DeltaInternals.nameParts(name)));
+  }
+
+  /**
+   * Returns the Delta tables of a database, whose name is written as in SQL, with or without its
+   * catalog. The catalog is resolved now, and the tables are listed afresh for each call.
+   *
+   * @throws IllegalArgumentException if there is no database of that name
+   * @throws IllegalStateException if the session is not set up for Delta
+   */
+  public static TunedDatabase forDatabase(SparkSession spark, String name) {
+    return new TunedDatabase(Database.open(spark, name));
   }
 }

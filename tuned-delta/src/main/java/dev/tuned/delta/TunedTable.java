@@ -3,6 +3,7 @@ package dev.tuned.delta;
 import dev.tuned.delta.internal.log.DeltaInternals;
 import dev.tuned.delta.internal.log.DeltaSetup;
 import dev.tuned.delta.internal.optimize.HealthCheck;
+import dev.tuned.delta.internal.optimize.Remedies;
 import java.util.function.Function;
 import org.apache.spark.sql.SparkSession;
 
@@ -33,6 +34,14 @@ public final class TunedTable {
    */
   public TableHealth health() {
     return withLatest(HealthCheck::run);
+  }
+
+  /**
+   * Does what {@link #health()} has advised for this table, as far as it is still needed. It
+   * commits in batches, as {@link OptimizeBuilder#execute()} does.
+   */
+  public OptimizeResult run(TableHealth.Advice advice) {
+    return withLatest(latest -> new Remedies(latest, advice, () -> true).run());
   }
 
   /** Returns a builder for a compaction, a Z-order or a clustering. */

@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 /** What health() says, and that doing as it says helps. */
@@ -76,12 +77,39 @@ class HealthTest {
   void aLoneFileWithDeletedRowsNeedsAPurge() {
     TestTable table =
         TestTable.empty()
-            .write(rows(0, 10, "0").coalesce(1), Map.of("delta.enableDeletionVectors", "true"))
-            .sql("DELETE FROM %s WHERE id < 5");
+            .write(
+                rows(0, 200, "id % 2").coalesce(1),
+                Map.of("delta.enableDeletionVectors", "true"),
+                "day")
+            .sql("DELETE FROM %s WHERE id = 0 OR (day = 1 AND id < 100)");
+    List<String> rows = table.contents();
+    Set<Path> hardlyChanged = table.liveFiles("day=0");
 
-    assertThat(table.tuned().health().advice())
-        .map(Advice::command)
-        .containsExactly("REORG TABLE ... APPLY (PURGE)");
+    List<Advice> advice = table.tuned().health().advice();
+
+    assertThat(advice).map(Advice::command).containsExactly("REORG TABLE ... APPLY (PURGE)");
+    assertThat(table.tuned().run(advice.get(0)).partitionsRewritten()).isOne();
+    assertThat(table.tuned().health().advice()).isEmpty();
+    assertThat(table.liveFiles("day=0")).isEqualTo(hardlyChanged);
+    assertThat(table.contents()).isEqualTo(rows);
+  }
+
+  @Test
+  void adviceToZOrderInFullRewritesOnlyItsOwnPartitions() {
+    TestTable table =
+        TestTable.empty()
+            .write(rows(0, 3000, "sign(id div 10)"), "day")
+            .sql("OPTIMIZE %s ZORDER BY (x, y)");
+    TunedTable tuned = table.tuned(Map.of("spark.databricks.delta.optimize.maxFileSize", "4096"));
+    Set<Path> small = table.liveFiles("day=0");
+
+    Advice advice = tuned.health().advice().get(0);
+    tuned.run(advice);
+
+    assertThat(advice.command()).isEqualTo("optimize().zOrderBy(\"x\", \"y\").full()");
+    assertThat(table.liveFiles("day=0")).isEqualTo(small);
+    assertThat(table.liveFiles("day=1")).hasSizeGreaterThan(2);
+    assertThat(tuned.health().advice()).isEmpty();
   }
 
   @Test

@@ -4,6 +4,7 @@ import static dev.tuned.delta.TestTable.SPARK;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -57,6 +58,20 @@ class RefusalTest {
   }
 
   @Test
+  void textThatDiffersOnlyPastWhatStatisticsKeep() {
+    String length = "spark.databricks.io.skipping.stringPrefixLength";
+    TestTable table =
+        TestTable.empty()
+            .write(
+                SPARK.range(0, 9, 1, 2).selectExpr("repeat('/', 43) || id url", "'n' || id name"));
+
+    assertRefused(() -> table.tuned().optimize().zOrderBy("url").execute(), "first 32", length);
+    assertThat(table.tuned().optimize().zOrderBy("url", "name").plan().isEmpty()).isFalse();
+    assertThat(table.tuned(Map.of(length, "64")).optimize().zOrderBy("url").plan().isEmpty())
+        .isFalse();
+  }
+
+  @Test
   void aBadOptionOnTheSpot() {
     OptimizeBuilder builder = WIDE.tuned().optimize();
 
@@ -71,9 +86,12 @@ class RefusalTest {
     SPARK.sql("CREATE TABLE plain (id int) USING parquet");
     SPARK.range(1).createOrReplaceTempView("passing");
 
-    for (String name : new String[] {"plain", "passing", "missing", "a; DROP TABLE plain"}) {
-      assertRefused(() -> TunedDelta.forName(SPARK, name), "is not a Delta table");
-    }
+    Map.of(
+            "plain", "another format",
+            "passing", "but a view",
+            "missing", "no table has that name",
+            "a; DROP TABLE plain", "is not a Delta table")
+        .forEach((name, problem) -> assertRefused(() -> TunedDelta.forName(SPARK, name), problem));
     for (String path : new String[] {TestTable.empty().path(), WIDE.path() + "/day=0"}) {
       assertRefused(() -> TunedDelta.forPath(SPARK, path), "holds its _delta_log");
     }

@@ -177,6 +177,24 @@ class VacuumTest {
   }
 
   @Test
+  void retentionsThatWereShortenedAndUnsetLongAgoAreNotTakenForDefaults() throws IOException {
+    TestTable table = withRemovals(33);
+    String both = "(delta.deletedFileRetentionDuration%s, delta.logRetentionDuration%<s)";
+    table.sql("ALTER TABLE %s SET TBLPROPERTIES " + both.formatted(" = '1 days'"));
+    checkpoint(table);
+    table.sql("ALTER TABLE %s UNSET TBLPROPERTIES " + both.formatted(""));
+    checkpoint(table);
+    expireCommitsBefore(table, 3);
+    age(table.commit(3), 31);
+    age(table.commit(3).resolveSibling("%020d.checkpoint.parquet".formatted(3)), 31);
+
+    VacuumPlan plan = table.tuned().vacuum().retain(ofDays(35)).plan();
+
+    assertThat(plan.files().files()).isZero();
+    assertThat(plan.filesOfUnknownAge()).isEqualTo(9);
+  }
+
+  @Test
   void anInterruptGetsThroughAndNothingIsDeleted() throws IOException {
     TestTable table = withRemovals(40);
     Set<Path> stored = table.storedFiles();

@@ -20,6 +20,7 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.analysis.ResolvedTable;
 import org.apache.spark.sql.catalyst.analysis.UnresolvedAttribute;
+import org.apache.spark.sql.catalyst.analysis.UnresolvedTable;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -49,7 +50,7 @@ public final class DeltaInternals {
 
   /** Finds a table, by the name or path that SQL's OPTIMIZE would take. */
   public static DeltaInternals latest(SparkSession session, String reference) {
-    String problem = reference + " is not a Delta table. ";
+    String problem = reference + " is not a Delta table";
     String remedy = "Give a table's name, or the folder that holds its _delta_log.";
     LogicalPlan plan;
     try {
@@ -60,17 +61,28 @@ public final class DeltaInternals {
               .analyzer()
               .execute((LogicalPlan) LateBinding.call(command, "child"));
     } catch (AnalysisException e) {
-      throw new IllegalArgumentException(problem + remedy, e);
+      // Spark 3.5 has no lasting error class for this.
+      if (e.getSimpleMessage().contains("expects a table")) {
+        throw new OtherKindOfTable(problem + " but a view. Name the table that it reads.");
+      }
+      throw new IllegalArgumentException(problem + ". " + remedy, e);
     }
-    if (plan instanceof ResolvedTable resolved
-        && resolved.table() instanceof DeltaTableV2 table
-        && !table.hasPartitionFilters()) {
-      DeltaInternals latest = new DeltaInternals(session, table);
-      if (latest.version() >= 0) {
-        return latest;
+    if (plan instanceof ResolvedTable resolved) {
+      if (!(resolved.table() instanceof DeltaTableV2 table)) {
+        throw new OtherKindOfTable(
+            problem + " but of another format. CONVERT TO DELTA turns Parquet into one.");
+      }
+      if (!table.hasPartitionFilters()) {
+        DeltaInternals latest = new DeltaInternals(session, table);
+        if (latest.version() >= 0) {
+          return latest;
+        }
       }
     }
-    throw new IllegalArgumentException(problem + remedy);
+    throw new IllegalArgumentException(
+        plan instanceof UnresolvedTable
+            ? problem + ": no table has that name. Check the database, or use forPath for a folder."
+            : problem + ". " + remedy);
   }
 
   /** Returns the same table as it is now. */
@@ -161,6 +173,13 @@ public final class DeltaInternals {
             .toList());
   }
 
+  /** As {@link #reference}, for the statements that take no path in quotes. */
+  public String name() {
+    return table.catalogTable().isEmpty()
+        ? Sql.name(List.of("delta", table.deltaLog().dataPath().toString()))
+        : reference();
+  }
+
   public long version() {
     return snapshot.version();
   }
@@ -192,6 +211,10 @@ public final class DeltaInternals {
   /** Returns the columns for which writers collect statistics. */
   public StructType statisticsSchema() {
     return snapshot.statCollectionLogicalSchema();
+  }
+
+  Optional<String> property(String key) {
+    return optional(snapshot.metadata().configuration().get(key));
   }
 
   boolean mapsColumns() {

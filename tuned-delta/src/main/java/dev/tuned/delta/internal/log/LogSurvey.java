@@ -19,6 +19,8 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.LongStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -29,7 +31,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Measures a table from its log. The files are added up in Spark, and a row or two for each
- * partition reaches the driver.
+ * partition reaches the driver. A small log gives a row for each size of file, and so is read only
+ * once, whatever size is later asked about.
  */
 public final class LogSurvey {
   private static final long LOG_BYTES_FOR_A_TASK = 4 << 20;
@@ -40,6 +43,7 @@ public final class LogSurvey {
   private final DeltaInternals table;
   private final ZOrderHistory history;
   private final List<String> predicates;
+  private @Nullable List<Row> rowsBySize;
 
   public LogSurvey(DeltaInternals table, ZOrderHistory history, List<String> predicates) {
     this.table = table;
@@ -75,49 +79,68 @@ public final class LogSurvey {
 
   /** Returns every partition, in the order of its values as text. */
   public List<Partition> partitions(long smallFileBytes) {
-    int tasks = tasksForLog(table);
-    // The query is short and its shape is known, so planning and compiling would be most of it.
-    Map<String, String> settings =
-        Map.of(
-            "spark.sql.shuffle.partitions",
-            Integer.toString(tasks),
-            "spark.sql.adaptive.enabled",
-            "false",
-            "spark.sql.codegen.wholeStage",
-            "false",
-            "spark.sql.codegen.factoryMode",
-            table.logBytes() < LOG_BYTES_FOR_A_TASK ? "NO_CODEGEN" : "FALLBACK");
-    List<Row> rows =
-        DeltaSettings.with(
-            table.session(),
-            settings,
-            () -> select(groups(table.files().coalesce(tasks), smallFileBytes)).collectAsList());
-    return rows.stream().collect(groupingBy(LogSurvey::values)).entrySet().stream()
-        .map(partition -> partition(partition.getKey(), partition.getValue()))
+    return rows(smallFileBytes).stream().collect(groupingBy(LogSurvey::values)).entrySet().stream()
+        .map(partition -> partition(partition.getKey(), partition.getValue(), smallFileBytes))
         .sorted(Comparator.comparing(Partition::values, LogSurvey::compare))
         .toList();
   }
 
-  private Dataset<Row> groups(Dataset<Row> files, long smallFileBytes) {
+  /** Returns totals of files that are either all small or all not. */
+  private List<Row> rows(long smallFileBytes) {
+    if (!isSmall(table)) {
+      return totalsBy(col("size").lt(smallFileBytes));
+    }
+    if (rowsBySize == null) {
+      rowsBySize = totalsBy(col("size"));
+    }
+    return rowsBySize;
+  }
+
+  public static boolean isSmall(DeltaInternals table) {
+    return table.logBytes() < LOG_BYTES_FOR_A_TASK;
+  }
+
+  /**
+   * Returns settings for short queries of a known shape, most of whose time would go to planning.
+   */
+  public static Map<String, String> leanSettings(DeltaInternals table, int tasks) {
+    return Map.of(
+        "spark.sql.shuffle.partitions",
+        Integer.toString(tasks),
+        "spark.sql.adaptive.enabled",
+        "false",
+        "spark.sql.codegen.wholeStage",
+        "false",
+        "spark.sql.codegen.factoryMode",
+        isSmall(table) ? "NO_CODEGEN" : "FALLBACK");
+  }
+
+  private List<Row> totalsBy(Column sizeClass) {
+    int tasks = isSmall(table) ? 1 : tasksForLog(table);
+    return DeltaSettings.with(
+        table.session(),
+        leanSettings(table, tasks),
+        () -> select(groups(table.files(), sizeClass)).collectAsList());
+  }
+
+  private Dataset<Row> groups(Dataset<Row> files, Column sizeClass) {
     Column size = col("size");
     Column rows = get_json_object(col("stats"), "$.numRecords").cast("long");
     Column deleted = col("deletionVector.cardinality");
-    Column small = size.lt(smallFileBytes);
     Column stale = deleted.gt(coalesce(rows, lit(0)).multiply(FileGroup.STALE_SHARE));
-    return withZOrders(files)
+    return withZOrders(files.coalesce(tasksForLog(table)))
         .groupBy(
             partitionValues().as("values"),
             col(ZOrderHistory.VERSION),
             col("tags").getItem("ZCUBE_ID").as("cube"),
-            col("tags").getItem("ZCUBE_ZORDER_BY").as("clusteredBy"))
+            col("tags").getItem("ZCUBE_ZORDER_BY").as("clusteredBy"),
+            sizeClass.as("sizeClass"))
         .agg(
             count(size).as("allFiles"),
             total(size).as("allBytes"),
             count(deleted).as("withDeletesFiles"),
             total(when(deleted.isNotNull(), size)).as("withDeletesBytes"),
-            count(when(small, size)).as("smallFiles"),
-            total(when(small, size)).as("smallBytes"),
-            count(when(small.and(stale), size)).as("smallAndStale"),
+            count(when(stale, size)).as("stale"),
             min(size).as("smallest"),
             total(rows).as("rows"),
             total(when(rows.isNotNull(), deleted)).as("deletedRows"));
@@ -151,23 +174,31 @@ public final class LogSurvey {
         .select(col(Sql.name(GROUP) + ".*"), selected.eqNullSafe(true).as("selected"));
   }
 
-  private Partition partition(List<@Nullable String> values, List<Row> groups) {
+  private Partition partition(List<@Nullable String> values, List<Row> rows, long smallFileBytes) {
+    Function<Row, List<Object>> writer =
+        row ->
+            Arrays.asList(
+                row.getAs(ZOrderHistory.VERSION), row.getAs("cube"), row.getAs("clusteredBy"));
     return new Partition(
         values,
-        groups.get(0).<Boolean>getAs("selected"),
-        groups.stream().map(this::group).toList());
+        rows.get(0).<Boolean>getAs("selected"),
+        rows.stream().collect(groupingBy(writer)).values().stream()
+            .map(group -> group(group, smallFileBytes))
+            .toList());
   }
 
-  private FileGroup group(Row row) {
+  private FileGroup group(List<Row> rows, long smallFileBytes) {
+    List<Row> small =
+        rows.stream().filter(row -> row.<Long>getAs("smallest") < smallFileBytes).toList();
     return new FileGroup(
-        orderedBy(row),
-        files(row, "all"),
-        files(row, "withDeletes"),
-        files(row, "small"),
-        row.<Long>getAs("smallAndStale"),
-        row.<Long>getAs("smallest"),
-        row.<Long>getAs("rows"),
-        row.<Long>getAs("deletedRows"));
+        orderedBy(rows.get(0)),
+        files(rows, "all"),
+        files(rows, "withDeletes"),
+        files(small, "all"),
+        numbers(small, "stale").sum(),
+        numbers(rows, "smallest").min().orElseThrow(),
+        numbers(rows, "rows").sum(),
+        numbers(rows, "deletedRows").sum());
   }
 
   private List<String> orderedBy(Row row) {
@@ -179,8 +210,12 @@ public final class LogSurvey {
     return clusteredBy != null && table.supportsClustering() ? Json.names(clusteredBy) : List.of();
   }
 
-  private static FileCount files(Row row, String which) {
-    return FileCount.of(row.<Long>getAs(which + "Files"), row.<Long>getAs(which + "Bytes"));
+  private static FileCount files(List<Row> rows, String which) {
+    return FileCount.of(numbers(rows, which + "Files").sum(), numbers(rows, which + "Bytes").sum());
+  }
+
+  private static LongStream numbers(List<Row> rows, String column) {
+    return rows.stream().mapToLong(row -> row.<Long>getAs(column));
   }
 
   private static List<@Nullable String> values(Row row) {

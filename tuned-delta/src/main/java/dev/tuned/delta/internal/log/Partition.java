@@ -25,6 +25,10 @@ public record Partition(List<@Nullable String> values, boolean selected, List<Fi
     return count(FileGroup::small);
   }
 
+  public FileCount withDeletes() {
+    return count(FileGroup::withDeletes);
+  }
+
   /** Returns the files that have been added, or have lost rows, since a Z-order by the columns. */
   public FileCount changedSinceZOrderBy(List<String> columns) {
     return count(group -> group.orderedBy().equals(columns) ? group.withDeletes() : group.all());

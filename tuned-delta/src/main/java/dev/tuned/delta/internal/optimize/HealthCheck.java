@@ -1,11 +1,10 @@
 package dev.tuned.delta.internal.optimize;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.tuned.delta.FileCount;
 import dev.tuned.delta.TableHealth;
 import dev.tuned.delta.TableHealth.Advice;
 import dev.tuned.delta.TableHealth.PartitionHealth;
+import dev.tuned.delta.TableHealth.Remedy;
 import dev.tuned.delta.internal.log.DeltaInternals;
 import dev.tuned.delta.internal.log.DeltaSettings;
 import dev.tuned.delta.internal.log.FileGroup;
@@ -15,12 +14,17 @@ import dev.tuned.delta.internal.log.ZOrderHistory;
 import dev.tuned.size.DataSize;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 
 /** Turns a survey into a report, by the same rules that OPTIMIZE is planned with. */
 public final class HealthCheck {
   /** Ordered files this many times the size that Tuned would write leave little to skip. */
   private static final int FAR_TOO_LARGE = 4;
+
+  /** Spark counts opening a file as reading this much. */
+  private static final long BYTES_TO_OPEN_A_FILE = 4 << 20;
 
   private final DeltaInternals table;
   private final List<Partition> partitions;
@@ -54,17 +58,24 @@ public final class HealthCheck {
     Predicate<Partition> rewritten;
     if (orderedBy.isEmpty()) {
       rewritten = partition -> Compaction.pays(partition, target);
-      advise("optimize()", rewritten, "have enough small files to merge");
+      advise(
+          Remedy.OPTIMIZE,
+          rewritten,
+          Partition::small,
+          each -> each.small().files() * BYTES_TO_OPEN_A_FILE,
+          "have enough small files to merge");
     } else if (table.supportsClustering()) {
       rewritten = adviseOnClustering(Clustering.of(table));
     } else {
       rewritten = adviseOnZOrder();
     }
     advise(
-        "REORG TABLE ... APPLY (PURGE)",
+        Remedy.PURGE,
         rewritten
             .negate()
             .and(partition -> health(partition).deletedShare() > FileGroup.STALE_SHARE),
+        Partition::withDeletes,
+        each -> Math.round(each.all().bytes() * health(each).deletedShare()),
         "hold many deleted rows, in files that OPTIMIZE leaves alone");
     return new TableHealth(
         table.version(),
@@ -76,38 +87,73 @@ public final class HealthCheck {
 
   private Predicate<Partition> adviseOnClustering(Clustering clustering) {
     Predicate<Partition> open = each -> clustering.filesToRewrite(each, false).files() > 0;
-    advise("optimize()", open, "have files to cluster");
     advise(
-        "optimize().full()",
+        Remedy.OPTIMIZE,
+        open,
+        each -> clustering.filesToRewrite(each, false),
+        this::gainOfOrdering,
+        "have files to cluster");
+    advise(
+        Remedy.OPTIMIZE_FULL,
         each -> each.groups().stream().anyMatch(clustering::isOutdated),
+        each -> clustering.filesToRewrite(each, true),
+        this::gainOfOrdering,
         "have files that are clustered by other columns");
     return open;
   }
 
   private Predicate<Partition> adviseOnZOrder() {
-    String command = orderedBy.stream().collect(joining("\", \"", "optimize().zOrderBy(\"", "\")"));
     Predicate<Partition> changed = partition -> !partition.isZOrderedBy(orderedBy);
     FileSizes sizes = new FileSizes(partitions);
-    advise(command, changed, "have changed since the last Z-order");
     advise(
-        command + ".full()",
+        Remedy.OPTIMIZE,
+        changed,
+        Partition::all,
+        this::gainOfOrdering,
+        "have changed since the last Z-order");
+    advise(
+        Remedy.OPTIMIZE_FULL,
         changed.negate().and(partition -> hasTooFewFiles(partition.all(), sizes)),
+        Partition::all,
+        each -> each.all().bytes() / 2,
         "are Z-ordered into too few files for queries to skip much");
     return changed;
   }
 
-  private boolean hasTooFewFiles(FileCount files, FileSizes sizes) {
-    DataSize wanted =
-        DeltaSettings.size(table.session(), DeltaSettings.MAX_FILE_SIZE)
-            .orElse(sizes.forZOrder(files.size(), orderedBy.size()).fileSize(files.size()));
-    return files.size().exceeds(wanted.times((double) FAR_TOO_LARGE * files.files()));
+  /** Every query opens and reads the files that are out of order. */
+  private long gainOfOrdering(Partition partition) {
+    FileCount changed = partition.changedSinceZOrderBy(orderedBy);
+    return changed.bytes() + changed.files() * BYTES_TO_OPEN_A_FILE;
   }
 
-  private void advise(String command, Predicate<Partition> needed, String finding) {
-    long count = partitions.stream().filter(needed).count();
-    if (count > 0) {
+  private boolean hasTooFewFiles(FileCount files, FileSizes sizes) {
+    Layout layout =
+        DeltaSettings.size(table.session(), DeltaSettings.MAX_FILE_SIZE)
+            .<Layout>map(Layout.Curve::new)
+            .orElseGet(() -> sizes.forZOrder(files.size(), orderedBy.size()));
+    // A grid over columns with few values has few files, however often it is written again.
+    return (layout instanceof Layout.Curve || files.files() == 1)
+        && files
+            .size()
+            .exceeds(layout.fileSize(files.size()).times((double) FAR_TOO_LARGE * files.files()));
+  }
+
+  private void advise(
+      Remedy remedy,
+      Predicate<Partition> needed,
+      Function<Partition, FileCount> files,
+      ToLongFunction<Partition> gain,
+      String finding) {
+    List<Partition> needy = partitions.stream().filter(needed).toList();
+    if (!needy.isEmpty()) {
       advice.add(
-          new Advice(command, count + " of " + partitions.size() + " partitions " + finding));
+          new Advice(
+              remedy,
+              remedy == Remedy.PURGE || table.supportsClustering() ? List.of() : orderedBy,
+              needy.stream().map(each -> health(each).values()).toList(),
+              needy.stream().map(files).reduce(FileCount.NONE, FileCount::plus),
+              DataSize.ofBytes(needy.stream().mapToLong(gain).sum()),
+              needy.size() + " of " + partitions.size() + " partitions " + finding));
     }
   }
 

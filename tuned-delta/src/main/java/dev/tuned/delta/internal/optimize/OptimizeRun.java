@@ -6,10 +6,12 @@ import dev.tuned.delta.OptimizeResult;
 import dev.tuned.delta.internal.log.DeltaInternals;
 import dev.tuned.internal.runtime.Decisions;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.ConcurrentModificationException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,6 +25,7 @@ public final class OptimizeRun {
   private final DeltaInternals start;
   private final OptimizeRequest request;
   private final long startedNanos;
+  private BooleanSupplier hasTime = () -> true;
   private final Set<List<@Nullable String>> finished = new HashSet<>();
   private int rewritten;
   private int retries;
@@ -32,6 +35,13 @@ public final class OptimizeRun {
     this.start = start;
     this.request = request;
     this.startedNanos = startedNanos;
+  }
+
+  /** Leaves out some partitions, and starts no further batch once the time is up. */
+  OptimizeRun limitedBy(Collection<List<@Nullable String>> leftOut, BooleanSupplier hasTime) {
+    finished.addAll(leftOut);
+    this.hasTime = hasTime;
+    return this;
   }
 
   public OptimizeResult run() {
@@ -50,7 +60,7 @@ public final class OptimizeRun {
 
   private boolean completes(OptimizeWork work) {
     try {
-      for (int index = 0; index < work.batches().size(); index++) {
+      for (int index = 0; index < work.batches().size() && hasTime.getAsBoolean(); index++) {
         List<PlannedRewrite> batch = work.batches().get(index);
         rewritten += work.run(batch);
         batch.forEach(rewrite -> finished.add(rewrite.partition().values()));

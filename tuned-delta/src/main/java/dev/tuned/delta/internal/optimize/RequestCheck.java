@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.tuned.delta.internal.log.ColumnPath;
 import dev.tuned.delta.internal.log.DeltaInternals;
+import dev.tuned.delta.internal.log.TextStatistics;
+import dev.tuned.internal.runtime.Obstacles;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -13,6 +15,7 @@ import java.util.Optional;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.apache.spark.sql.AnalysisException;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** Refuses a request that the table cannot take, before any work and with the remedy. */
@@ -40,7 +43,22 @@ final class RequestCheck {
       }
       columns.add(column);
     }
+    check.checkText(columns);
     return columns;
+  }
+
+  /** One column that helps is reason enough to go on. */
+  private void checkText(List<ColumnPath> columns) {
+    if (!columns.isEmpty()
+        && needsStatistics()
+        && Obstacles.in(table.session()).isEmpty()
+        && columns.stream().allMatch(column -> column.type().equals(DataTypes.StringType))
+        && columns.stream().allMatch(column -> TextStatistics.areAllAlike(table, column))) {
+      throw refusal(
+          columns.get(0).name(),
+          "its values share the first %s characters, which are all that Delta's statistics keep, so no file could be skipped. Raise %s, or Z-order by a column that holds the part that differs."
+              .formatted(TextStatistics.keptLength(table), TextStatistics.LENGTH_SETTING));
+    }
   }
 
   private void checkClustering(OptimizeRequest request) {

@@ -5,6 +5,7 @@ import dev.tuned.delta.internal.log.DeltaInternals;
 import dev.tuned.delta.internal.log.Json;
 import dev.tuned.delta.internal.log.LogFiles;
 import dev.tuned.delta.internal.log.LogFiles.Checkpoint;
+import java.time.Duration;
 import java.util.Optional;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaRDD;
@@ -17,6 +18,8 @@ import org.apache.spark.api.java.JavaRDD;
  * reaches further, for it holds the removals of the retention before it.
  */
 final class Removals {
+  private static final Duration DEFAULT_LOG_RETENTION = Duration.ofDays(30);
+
   private final String tableFolder;
   private final long cutoff;
   private final JavaRDD<String> lines;
@@ -36,19 +39,37 @@ final class Removals {
     boolean commitsSuffice = log.commitsReachBackTo(cutoff);
     Optional<Checkpoint> checkpoint = commitsSuffice ? Optional.empty() : log.firstCheckpoint();
     lines = checkpoint.map(first -> inCommits.union(first.removals())).orElse(inCommits);
-    complete = commitsSuffice || checkpoint.filter(first -> reachesBack(first, cutoff)).isPresent();
+    complete =
+        commitsSuffice
+            || checkpoint
+                .filter(first -> hadDefaults(first, table, log) || holdsAnOlderRemoval(first))
+                .isPresent();
   }
 
   /**
-   * A checkpoint drops the oldest removals first, so one that it still holds vouches for all later
-   * ones. A retention that was set proves nothing, as it may have been raised the day before.
+   * A retention that was set proves nothing, as it may have been raised the day before. Nor does
+   * the default by itself, as a lower one may have been unset. But while the log too has its
+   * default retention, every commit that is missing from it is at least that old.
    */
-  private static boolean reachesBack(Checkpoint checkpoint, long cutoff) {
-    return checkpoint
+  private boolean hadDefaults(Checkpoint checkpoint, DeltaInternals table, LogFiles log) {
+    return cutoff > System.currentTimeMillis() - DEFAULT_LOG_RETENTION.toMillis()
+        && checkpoint
             .defaultRetention()
             .filter(held -> checkpoint.writtenAt() - held < cutoff)
             .isPresent()
-        || checkpoint.removals().filter(line -> !isSince(line, cutoff)).count() > 0;
+        && CommitFile.scanAll(
+                table,
+                log.commits(),
+                (version, all) -> all.filter(line -> line.contains("delta.logRetentionDuration")))
+            .isEmpty();
+  }
+
+  /**
+   * A checkpoint drops the oldest removals first, so one that it holds vouches for all later ones.
+   */
+  private boolean holdsAnOlderRemoval(Checkpoint checkpoint) {
+    long since = cutoff;
+    return checkpoint.removals().filter(line -> !isSince(line, since)).count() > 0;
   }
 
   /** Returns whether a file that is not among the {@link #namesSinceCutoff} left before it. */

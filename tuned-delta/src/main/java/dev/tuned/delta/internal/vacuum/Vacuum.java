@@ -101,12 +101,21 @@ public final class Vacuum {
     SparkSession session = table.session();
     int forLog = LogSurvey.tasksForLog(table);
     int tasks = Math.max(forLog, session.sparkContext().defaultParallelism());
-    String listing = "spark.sql.sources.parallelPartitionDiscovery.parallelism";
-    if (DeltaSettings.chosen(session, listing).isEmpty()) {
-      session.conf().set(listing, 2L * tasks);
-    }
+    setUnlessChosen("spark.sql.sources.parallelPartitionDiscovery.parallelism", 2L * tasks);
     if (forLog < DeltaSettings.DELTAS_SNAPSHOT_PARTITIONS) {
       session.conf().set("spark.sql.shuffle.partitions", 2L * tasks);
+    }
+    if (LogSurvey.isSmall(table)) {
+      setUnlessChosen("spark.databricks.delta.vacuum.parallelDelete.parallelism", 2L * tasks);
+      // Without a broadcast, each of Delta's queries is one job.
+      session.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
+      LogSurvey.leanSettings(table, 1).forEach((key, value) -> session.conf().set(key, value));
+    }
+  }
+
+  private void setUnlessChosen(String key, long value) {
+    if (DeltaSettings.chosen(table.session(), key).isEmpty()) {
+      table.session().conf().set(key, value);
     }
   }
 
