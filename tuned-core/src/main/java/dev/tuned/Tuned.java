@@ -122,4 +122,16 @@ public final class Tuned {
   public static Diagnosis diagnose(SparkSession spark) {
     return Diagnosis.open(spark);
   }
+
+  /**
+   * Reports why an application was slow, from its event log. It needs no running Spark, and the
+   * application need not have had Tuned. {@link Diagnose} does this from the command line.
+   *
+   * @param path a file or a rolling log's folder, on any of Hadoop's file systems
+   * @throws IllegalArgumentException if there is no event log at the path
+   * @throws java.io.UncheckedIOException if it cannot be read
+   */
+  public static Report diagnoseEventLog(String path) {
+    return Report.fromEventLog(path);
+  }
 }

@@ -1,4 +1,6 @@
 package dev.tuned;
+import dev.tuned.internal.diagnose.report.ApplicationReport;
+import dev.tuned.internal.compat.Configuration;
 
 import dev.tuned.internal.compat.OptionalModules;
 import java.util.Map;
@@ -41,10 +43,12 @@ public final class TunedPlugin implements SparkPlugin {
   /** Spark has read its list of plugins by now, so this one stands in for Comet's. */
   private static final class Driver implements DriverPlugin {
     private DriverPlugin comet = new DriverPlugin() {};
+ private @Nullable SparkContext context;
 
     @Override
     public Map<String, String> init(SparkContext context, PluginContext plugin) {
-      PluginSettings.addTo(context.conf());
+      this.context = context;
+ PluginSettings.addTo(context.conf());
       OptionalModules.cometIfStartedByTuned().ifPresent(found -> comet = found.driverPlugin());
       return comet.init(context, plugin);
     }
@@ -52,6 +56,10 @@ public final class TunedPlugin implements SparkPlugin {
     @Override
     public void registerMetrics(String applicationId, PluginContext plugin) {
       comet.registerMetrics(applicationId, plugin);
+      // Spark calls this once the context is whole, and before the application has run anything.
+      if (context != null) {
+        ApplicationReport.startIfAskedFor(context, Configuration.entries(context.conf()));
+      }
     }
 
     @Override

@@ -1,4 +1,5 @@
 package dev.tuned.diagnose;
+import dev.tuned.internal.diagnose.report.Recording;
 
 import com.google.common.collect.EvictingQueue;
 import dev.tuned.decision.Decision;
@@ -33,7 +34,7 @@ import org.slf4j.LoggerFactory;
  * }</pre>
  *
  * <p>As with a job group, the scope covers the thread that opens it and the threads that this one
- * starts while it is open, such as a streaming query's. Other threads' jobs are not counted. Scopes
+ * starts while it is open, such as a streaming query's. Other threads' jobs are only a gap in it. Scopes
  * may nest and overlap. A scope starts no job, never fails or holds up one, and uses bounded memory
  * however long it is open. It is safe to use from several threads.
  */
@@ -61,7 +62,7 @@ public final class Diagnosis implements AutoCloseable {
     if (spark.sparkContext().isStopped()) {
       return new Diagnosis(null, Report.unavailable("the session has stopped"));
     }
-    return new Diagnosis(attempt("start", () -> new Recording(spark)).orElse(null), FAILED);
+    return new Diagnosis(attempt("start", () -> Recording.ofThisThread(spark.sparkContext())).orElse(null), FAILED);
   }
 
   /**
@@ -107,61 +108,6 @@ public final class Diagnosis implements AutoCloseable {
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
-    }
-  }
-
-  private static final class Recording {
-    private static final int MOST_DECISIONS = 200;
-
-    private final SparkContext context;
-    private final Recorder recorder;
-    private final JobFeed feed;
-    private final Decisions.Subscription subscription;
-    private final Queue<DecisionSummary> decisions = EvictingQueue.create(MOST_DECISIONS);
-    private ClusterState cluster;
-
-    Recording(SparkSession spark) {
-      SparkContext running = spark.sparkContext();
-      context = running;
-
-      cluster = ClusterState.of(running);
-      DriverHeap heap = new DriverHeap(() -> ClusterState.localStorageBytes(running));
-      recorder = new Recorder(System.currentTimeMillis(), cluster, heap);
-      feed = new JobFeed(running, recorder);
-      subscription = Decisions.listen(this::decided);
-    }
-
-    private void decided(Decision decision) {
-      if (feed.observesThisThread()) {
-        DecisionSummary summary =
-            new DecisionSummary(
-                decision.helper(), decision.choice(), decision.reason(), CodeLines.ofCaller());
-        synchronized (decisions) {
-          decisions.add(summary);
-        }
-      }
-    }
-
-    Report report() {
-      long now = System.currentTimeMillis();
-      List<String> gaps = new ArrayList<>(feed.catchUp());
-      if (!context.isStopped()) {
-        cluster = ClusterState.of(context);
-      }
-      Facts facts = recorder.facts(cluster, now);
-      gaps.addAll(recorder.gaps());
-      return Report.of(facts, decisions(), gaps);
-    }
-
-    private List<DecisionSummary> decisions() {
-      synchronized (decisions) {
-        return List.copyOf(decisions);
-      }
-    }
-
-    void close() {
-      subscription.close();
-      feed.close();
     }
   }
 }

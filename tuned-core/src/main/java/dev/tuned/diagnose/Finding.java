@@ -16,6 +16,9 @@ import java.util.Locale;
  * @param remedy the call or setting that fixes it
  * @param occurrences how often the same line drew it
  * @param stages the ids of the stages concerned, at most 20
+ * @param statement the SQL without its literals, or else the call and its tables; may be empty
+ * @param tunedRule the rule that could cure it in {@code Tuned.session()}; empty if there is none,
+ *     or if the job ran there already
  */
 public record Finding(
     String rule,
@@ -25,19 +28,24 @@ public record Finding(
     String codeLine,
     String remedy,
     int occurrences,
-    List<Integer> stages) {
-
-  private static final int MOST_STAGES = 20;
+    List<Integer> stages, String statement, String tunedRule) {
+ private static final int MOST_STAGES = 20;
 
   /** Copies the stages. */
   public Finding {
     stages = stages.stream().distinct().sorted().limit(MOST_STAGES).toList();
   }
 
+  /** Makes a finding that names no statement and no rule of Tuned's. */
+  public Finding(String rule, Severity severity, Duration cost, String evidence, String codeLine, String remedy, int occurrences, List<Integer> stages) {
+    this(rule, severity, cost, evidence, codeLine, remedy, occurrences, stages, "", "");
+  }
+
   /** Returns the finding in one line, for a log. */
   @Override
   public String toString() {
-    return Words.oneLine(headline() + ": " + evidence + " Fix: " + remedy);
+    String place = statement.isEmpty() ? "" : ", in " + Words.shorten(statement);
+ return Words.oneLine(headline() + place + ": " + evidence + " Fix: " + remedy);
   }
 
   /**
@@ -59,6 +67,15 @@ public record Finding(
    * @hidden
    */
   public Finding with(Severity other) {
-    return new Finding(rule, other, cost, evidence, codeLine, remedy, occurrences, stages);
+    return new Finding(rule, other, cost, evidence, codeLine, remedy, occurrences, stages, statement, tunedRule);
+  }
+
+  /**
+   * For Tuned's own use.
+   *
+   * @hidden
+   */
+  public Finding in(String other) {
+    return new Finding(rule, severity, cost, evidence, codeLine, remedy, occurrences, stages, other, tunedRule);
   }
 }

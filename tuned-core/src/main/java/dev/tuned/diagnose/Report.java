@@ -1,4 +1,7 @@
 package dev.tuned.diagnose;
+import dev.tuned.internal.diagnose.report.LogReports;
+import dev.tuned.internal.diagnose.report.Reports;
+import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.RecordedCache;
@@ -21,10 +24,13 @@ import org.apache.spark.sql.Dataset;
  * What a piece of Spark code did, and what would make it faster. A report is immutable, and holds
  * names and figures but no row values and no secrets.
  *
- * @param findings the costliest first, at most 100
+ * @param findings failures and then the costliest first, at most 100
  * @param stages in the order in which they started; in a long scope, those of the costliest queries
  * @param decisions the latest 200
  * @param gaps a sentence for each way in which the report is incomplete
+ * @param queries in the order in which they started; in a long scope, the costliest
+ * @param queryCount how many there were, also those that are no longer listed
+ * @param skippedRules the rules that {@link #check} could not apply, because they need a run
  */
 public record Report(
     List<Finding> findings,
@@ -33,9 +39,9 @@ public record Report(
     List<ExecutorSummary> executors,
     List<CacheSummary> caches,
     List<DecisionSummary> decisions,
-    List<String> gaps) {
+    List<String> gaps, ApplicationSummary application, List<QuerySummary> queries, long queryCount, List<String> skippedRules) {
 
-  /** Copies the lists. */
+ /** Copies the lists. */
   public Report {
     findings = List.copyOf(findings);
     stages = List.copyOf(stages);
@@ -43,6 +49,13 @@ public record Report(
     caches = List.copyOf(caches);
     decisions = List.copyOf(decisions);
     gaps = List.copyOf(gaps);
+    queries = List.copyOf(queries);
+    skippedRules = List.copyOf(skippedRules);
+  }
+
+  /** Makes a report that names no application and no queries. */
+  public Report(List<Finding> findings, Totals totals, List<StageSummary> stages, List<ExecutorSummary> executors, List<CacheSummary> caches, List<DecisionSummary> decisions, List<String> gaps) {
+    this(findings, totals, stages, executors, caches, decisions, gaps, ApplicationSummary.UNKNOWN, List.of(), 0, List.of());
   }
 
   /**
@@ -56,7 +69,19 @@ public record Report(
   public static Report check(Dataset<?> dataset) {
     return Obstacles.in(dataset)
         .map(Report::unavailable)
-        .orElseGet(() -> of(Facts.planned(dataset), List.of(), List.of()));
+        .orElseGet(() -> Reports.of(Facts.planned(dataset), ApplicationSummary.UNKNOWN, List.of(), List.of()));
+  }
+
+  /**
+   * Reads an application's event log, with no need of a running Spark. What the log cannot tell is
+   * in {@link #gaps}.
+   *
+   * @param path a file or a rolling log's folder, on any of Hadoop's file systems
+   * @throws IllegalArgumentException if there is no event log at the path
+   * @throws UncheckedIOException if it cannot be read
+   */
+  public static Report fromEventLog(String path) {
+    return LogReports.read(path, bytes -> {});
   }
 
   /**
@@ -68,32 +93,28 @@ public record Report(
     return ReportJson.read(json);
   }
 
-  static Report of(Facts facts, List<DecisionSummary> decisions, List<String> gaps) {
-    List<StageSummary> stages =
-        facts.actions().stream()
-            .flatMap(action -> action.stages().stream())
-            .map(Stage::summary)
-            .sorted(Comparator.comparing(StageSummary::start).thenComparing(StageSummary::id))
-            .toList();
-    List<CacheSummary> caches = facts.caches().stream().map(RecordedCache::summary).toList();
-    return new Report(
-        FindingRules.apply(facts),
-        facts.totals(),
-        stages,
-        facts.executors(),
-        caches,
-        decisions,
-        gaps);
-  }
-
   static Report unavailable(String reason) {
     List<String> gaps = List.of("Nothing was examined, because " + reason + ".");
     return new Report(List.of(), Totals.NONE, List.of(), List.of(), List.of(), List.of(), gaps);
   }
 
-  /** Returns the findings of one rule. */
+  /** Returns the ids of the rules that were applied. */
+  public List<String> rules() {
+    return FindingRules.ids().stream().filter(id -> !skippedRules.contains(id)).toList();
+  }
+
+  /**
+   * Returns the findings of one rule.
+   *
+   * @throws IllegalArgumentException if there is no such rule, or {@link #check} cannot apply it
+   */
   public List<Finding> findings(String rule) {
     String id = FindingRules.requireKnown(rule);
+    checkArgument(
+        !skippedRules.contains(id),
+        "check cannot apply the rule '%s', which needs a run. Use Tuned.diagnose(spark), or one of %s.",
+        id,
+        rules());
     return findings.stream().filter(finding -> finding.rule().equals(id)).toList();
   }
 

@@ -1,4 +1,5 @@
 package dev.tuned.session;
+import dev.tuned.internal.diagnose.report.ApplicationReport;
 
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.stream.Collectors.groupingBy;
@@ -209,7 +210,11 @@ public final class SessionBuilder {
     effective(settings).stream()
         .filter(setting -> live.filter(spark -> spark.isFixed(setting.key())).isEmpty())
         .forEach(setting -> builder.config(setting.key(), setting.value()));
-    return builder.getOrCreate();
+    SparkSession spark = builder.getOrCreate();
+    if (!Sessions.isConnect(spark) && settings.get(TunedKeys.REPORT_DIR).isPresent()) {
+      ApplicationReport.startIfAskedFor(spark.sparkContext(), Configuration.entries(spark));
+    }
+    return spark;
   }
 
   /**

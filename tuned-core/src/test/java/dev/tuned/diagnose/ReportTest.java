@@ -1,4 +1,5 @@
 package dev.tuned.diagnose;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 
 import static dev.tuned.diagnose.Script.MEGABYTE;
 import static dev.tuned.diagnose.Script.task;
@@ -57,7 +58,7 @@ class ReportTest {
   }
 
   @Test
-  void jsonOfVersionOneIsReadAndWrittenUnchanged() throws IOException {
+  void firstJsonOfVersionOneIsReadAndWrittenWhole() throws IOException {
     String stored;
     try (var file = ReportTest.class.getResourceAsStream("report-version-1.json")) {
       stored = new String(file.readAllBytes(), UTF_8);
@@ -68,7 +69,11 @@ class ReportTest {
     assertThat(report.findings().get(0).cost()).isEqualTo(Duration.ofMillis(4_900));
     assertThat(report.caches().get(0).size()).isEqualTo(DataSize.ofBytes(2_048));
     var mapper = new ObjectMapper();
-    assertThat(mapper.readTree(report.toJson())).isEqualTo(mapper.readTree(stored));
+    ObjectNode written = (ObjectNode) mapper.readTree(report.toJson());
+    written.remove(List.of("application", "queries", "queryCount", "skippedRules"));
+    written.path("findings").forEach(it -> ((ObjectNode) it).remove(List.of("statement", "tunedRule")));
+    assertThat(written).isEqualTo(mapper.readTree(stored));
+    assertThat(report.toHtml()).contains("Salt it.", "Stage timeline", "saltedJoin").doesNotContain("1970");
   }
 
   @Test

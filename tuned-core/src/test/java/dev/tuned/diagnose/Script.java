@@ -1,4 +1,7 @@
 package dev.tuned.diagnose;
+import dev.tuned.internal.events.JoinCondition;
+import dev.tuned.internal.diagnose.report.Reports;
+import dev.tuned.internal.events.JobObserver.Query;
 
 import dev.tuned.internal.diagnose.record.DriverHeap;
 import dev.tuned.internal.diagnose.record.Facts;
@@ -27,8 +30,8 @@ public final class Script {
   static final ClusterState CLUSTER =
       new ClusterState(false, 8, 4, HEAP, HEAP, 0, 0.6, Map.of(), Set.of(), Map.of());
 
-  public final Recorder recorder = new Recorder(0, CLUSTER, new DriverHeap(() -> 0));
-  public QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE);
+  public final Recorder recorder = Recorder.live(0, false, CLUSTER, new DriverHeap(() -> 0));
+  public QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE, false);
   public long now;
   private int next;
 
@@ -42,9 +45,7 @@ public final class Script {
       Kind kind, String variant, Map<Measure, Long> measures, Operator... children) {
     Set<Integer> stages = kind == Kind.SHUFFLE ? Set.of(-1) : Set.of(0);
     return new Operator(
-        kind,
-        variant,
-        List.of("k"),
+        kind, kind.name(), variant, JoinCondition.OTHER, List.of("k"),
         List.of(),
         List.of(),
         measures,
@@ -58,7 +59,7 @@ public final class Script {
   }
 
   public Script query(Operator plan, List<Task> tasks) {
-    return query(new QueryOutline(plan.upstream().toList(), List.of()), tasks);
+    return query(new QueryOutline(plan.upstream().toList(), List.of(), "", 0, 0), tasks);
   }
 
   /** Plays a query of one stage, whose tasks fill the cluster's slots. */
@@ -72,8 +73,8 @@ public final class Script {
   public Attempt start(int tasks, List<Rdd> rdds) {
     int id = next++;
     String callSite = "org.apache.spark.sql.Dataset.count(Dataset.scala:1)\na.Job.main(Job.java:7)";
-    recorder.queryStarted(id, callSite);
-    recorder.jobStarted(new Job(id, id, "batch " + id, "", List.of(id), settings, false, false));
+    recorder.queryStarted(new Query(id, id, now, "", callSite, ""));
+    recorder.jobStarted(new Job(id, now, id, id, "batch " + id, "", List.of(id), settings, false, false));
     Attempt stage = new Attempt(id, 0);
     recorder.stageStarted(new StageStart(stage, now, tasks, rdds));
     return stage;
@@ -82,8 +83,8 @@ public final class Script {
   public Script end(Attempt stage, long millis, QueryOutline outline) {
     now += millis;
     recorder.stageEnded(stage, now, false, Set.of());
-    recorder.jobEnded(stage.stage());
-    recorder.queryEnded(stage.stage(), stages -> outline);
+    recorder.jobEnded(stage.stage(), now, null);
+    recorder.queryEnded(stage.stage(), now, null, stages -> outline);
     return this;
   }
 
@@ -92,7 +93,7 @@ public final class Script {
   }
 
   public Report report() {
-    return Report.of(facts(), List.of(), recorder.gaps());
+    return Reports.of(facts(), ApplicationSummary.UNKNOWN, List.of(), recorder.gaps());
   }
 
   public List<Finding> findings(String rule) {

@@ -1,4 +1,9 @@
 package dev.tuned.internal.compat;
+import org.apache.spark.sql.execution.SparkPlanInfo;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.spark.sql.execution.metric.SQLMetricInfo;
+import org.apache.spark.deploy.history.EventLogFileReader;
+import org.apache.spark.scheduler.SparkListenerEnvironmentUpdate;
 
 import java.util.List;
 import org.apache.hadoop.fs.Path;
@@ -105,6 +110,14 @@ public record Getter<T>(Class<?> owner, String name, Class<T> element) {
       new Getter<>(RDDInfo.class, "parentIds", Integer.class);
   public static final Getter<AccumulableInfo> ACCUMULABLES =
       new Getter<>(TaskInfo.class, "accumulables", AccumulableInfo.class);
+  public static final Getter<SparkPlanInfo> PLAN_INFO_CHILDREN =
+      new Getter<>(SparkPlanInfo.class, "children", SparkPlanInfo.class);
+  public static final Getter<SQLMetricInfo> PLAN_INFO_METRICS =
+      new Getter<>(SparkPlanInfo.class, "metrics", SQLMetricInfo.class);
+  public static final Getter<FileStatus> EVENT_LOG_FILES =
+      new Getter<>(EventLogFileReader.class, "listEventLogFiles", FileStatus.class);
+  public static final Getter<Object> ENVIRONMENT_DETAILS =
+      new Getter<>(SparkListenerEnvironmentUpdate.class, "environmentDetails", Object.class);
   public static final Getter<Object> ACCUM_UPDATES =
       new Getter<>(SparkListenerDriverAccumUpdates.class, "accumUpdates", Object.class);
   public static final Getter<Object> PRE_CBO_RULES =

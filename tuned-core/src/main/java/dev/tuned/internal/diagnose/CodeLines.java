@@ -1,4 +1,5 @@
 package dev.tuned.internal.diagnose;
+import java.util.regex.Matcher;
 
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -8,8 +9,8 @@ import java.util.stream.Stream;
 public final class CodeLines {
   private static final Pattern LIBRARY_FRAME =
       Pattern.compile(
-          "^(?:[^/(]*/+)*(?:javax?\\.|jdk\\.|sun\\.|scala\\.|py4j\\.|io\\.delta\\."
-              + "|org\\.apache\\.(?:spark\\.(?!examples)|comet\\.)|org\\.sparkproject\\."
+          "^(?:[^/(]*/+)*(?:javax?\\.|jdk\\.|sun\\.|scala\\.|py4j\\.|io\\.delta\\.|com\\.(?:databricks|nvidia\\.spark)\\."
+              + "|org\\.apache\\.(?:spark\\.(?!examples)|comet\\.|iceberg\\.)|org\\.sparkproject\\."
               + "|dev\\.tuned\\.(?:shaded\\.|internal\\."
               + "|(?:(?:cache|decision|delta|diagnose|join|partition|session|size|spark)\\.)?[A-Z]))");
 
@@ -19,7 +20,28 @@ public final class CodeLines {
           "(?:[\\p{L}\\p{N}_$-]++\\.(?:java|scala|sc|kts?|groovy|clj|py|R)|<(?:console|stdin)>)"
               + ":\\d+(?=\\)?$)");
 
+  private static final Pattern CALL =
+      Pattern.compile("org\\.apache\\.spark\\.(?!sql\\.delta\\.)[\\w.]*?(\\w+)\\$?\\.(\\w+)\\(");
+
   private CodeLines() {}
+
+  /** Returns the method of Spark's in a call site, such as {@code count} or {@code read.csv}. */
+  public static String callIn(String callSite) {
+    Matcher call = CALL.matcher(callSite);
+    if (!call.lookingAt()) {
+      return "";
+    }
+    return switch (call.group(1)) {
+      case "DataFrameReader" -> "read." + call.group(2);
+      case "DataFrameWriter", "DataFrameWriterV2" -> "write." + call.group(2);
+      default -> call.group(2);
+    };
+  }
+
+  /** Returns whether Delta made the call. */
+  public static boolean isDeltas(String callSite) {
+    return callSite.startsWith("org.apache.spark.sql.delta.");
+  }
 
   /** Returns the line that called into Tuned, such as {@code Orders.java:42}. */
   public static String ofCaller() {

@@ -12,14 +12,21 @@ import java.util.regex.Pattern;
 public final class Labels {
   private static final String TUNED = "Tuned";
   private static final String DELTA = "Delta";
+  /** The label of the step in which a MERGE looks for the files to rewrite. */
+  public static final String FINDING_MATCHES = DELTA + ": MERGE operation - scanning files for matches";
+
+  /** The label of a job that lists files. */
+  public static final String LISTING = "Listing leaf files and directories";
+
   private static final String OPTIMIZING = DELTA + ": Optimizing files";
   private static final Pattern OPTIMIZE = Pattern.compile("<br/>Optimizing \\d+ files");
   private static final Pattern BATCH = Pattern.compile("runId = [\\w-]+\\sbatch = (\\d{1,18})\\b");
   private static final List<String> TUNEDS_STEPS =
       List.of("sampling", "reading footers", "measuring skew", "weighing a broadcast");
   private static final List<String> DELTAS_STEPS =
-      List.of("Compute snapshot", "Filtering files for query", "MERGE operation");
-  private static final String LISTING = "Listing leaf files and directories";
+      List.of("MERGE operation - materialize source", "MERGE operation - scanning files for matches", "MERGE operation", "UPDATE operation", "DELETE operation");
+  private static final List<String> STEPS_ON_THE_LOG = List.of("Compute snapshot", "Filtering files for query");
+  
   private static final Pattern TUNEDS_CACHE = Pattern.compile("Tuned cacheIfReused \\d+");
   private static final Pattern TABLES_CACHE = Pattern.compile("In-memory table [\\w.`]{1,128}");
 
@@ -36,8 +43,9 @@ public final class Labels {
     if (description.startsWith(TUNED + ": ")) {
       return withStep(TUNED, TUNEDS_STEPS, description);
     }
-    if (description.startsWith(DELTA + ": ")) {
-      return withStep(DELTA, DELTAS_STEPS, description);
+    if (description.startsWith(DELTA + ": ") || description.startsWith("MERGE operation - ")) {
+      String onTheLog = withStep(DELTA, STEPS_ON_THE_LOG, description);
+      return onTheLog.equals(DELTA) ? withStep(DELTA, DELTAS_STEPS, description) : onTheLog;
     }
     Matcher batch = BATCH.matcher(description);
     if (batch.find()) {
@@ -46,10 +54,16 @@ public final class Labels {
     return description.startsWith(LISTING) ? LISTING : "";
   }
 
-  /** Returns whether a job with this description is Tuned's or Delta's own. */
-  public static boolean isInternal(String description) {
+  /** Returns whose a job with this description is. */
+  public static Owner ownerOf(String description) {
     String label = ofJob(description);
-    return label.startsWith(TUNED) || label.startsWith(DELTA);
+    if (!label.startsWith(DELTA)) {
+      return label.startsWith(TUNED) ? Owner.TUNED : Owner.USER;
+    }
+    if (STEPS_ON_THE_LOG.stream().anyMatch(label::endsWith)) {
+      return Owner.DELTA_LOG;
+    }
+    return DELTAS_STEPS.stream().anyMatch(label::endsWith) ? Owner.DELTA_COMMAND : Owner.DELTA;
   }
 
   public static String ofCache(String rddName) {

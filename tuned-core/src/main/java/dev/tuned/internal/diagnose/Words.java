@@ -1,4 +1,7 @@
 package dev.tuned.internal.diagnose;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 
 import com.google.errorprone.annotations.FormatMethod;
 import dev.tuned.size.DataSize;
@@ -10,6 +13,9 @@ import java.util.Locale;
 public final class Words {
   private static final int MOST_CHARACTERS = 160;
   private static final int MOST_NAMES = 5;
+
+  private static final DateTimeFormatter DATE =
+      DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm 'UTC'", Locale.ROOT).withZone(ZoneOffset.UTC);
 
   private Words() {}
 
@@ -32,6 +38,10 @@ public final class Words {
 
   public static String time(Duration time) {
     return time(time.toMillis());
+  }
+
+  public static String date(Instant time) {
+    return DATE.format(time);
   }
 
   public static String size(long bytes) {

@@ -26,6 +26,9 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 /** Names the columns and functions of expressions, and leaves their literals out. */
 public final class ExpressionNames {
+  /** Stands for a column whose name may be a value. */
+  public static final String COMPUTED = "a computed column";
+
   private static final int MOST_NAMES = 64;
 
   /**
@@ -93,13 +96,17 @@ public final class ExpressionNames {
     if (key instanceof Attribute column) {
       return name(column, values);
     }
-    List<String> columns = distinct(columns(key, values));
+    return expressionOf(distinct(columns(key, values)));
+  }
+
+  /** Describes an expression by the columns that it uses. */
+  public static String expressionOf(List<String> columns) {
     return "an expression" + (columns.isEmpty() ? "" : " of " + String.join(" and ", columns));
   }
 
   private static String name(Attribute column, Set<String> values) {
     return values.contains(column.name()) || GENERATED_NAME.matcher(column.name()).matches()
-        ? "a computed column"
+        ? COMPUTED
         : column.name();
   }
 

@@ -1,71 +1,90 @@
 package dev.tuned.internal.events;
-
-import com.google.common.util.concurrent.Uninterruptibles;
-import dev.tuned.internal.compat.Scala;
-import dev.tuned.internal.events.JobObserver.Attempt;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Properties;
 import java.util.UUID;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
+import java.util.Map;
+import java.util.HashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.spark.SparkContext;
-import org.apache.spark.executor.ExecutorMetrics;
-import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerBlockUpdated;
-import org.apache.spark.scheduler.SparkListenerEvent;
-import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
-import org.apache.spark.scheduler.SparkListenerJobEnd;
-import org.apache.spark.scheduler.SparkListenerJobStart;
-import org.apache.spark.scheduler.SparkListenerStageCompleted;
-import org.apache.spark.scheduler.SparkListenerStageSubmitted;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
-import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
-import org.apache.spark.scheduler.StageInfo;
-import org.apache.spark.sql.execution.ui.SparkListenerDriverAccumUpdates;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
-import org.apache.spark.storage.BlockUpdatedInfo;
-import org.apache.spark.storage.RDDBlockId;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
+import dev.tuned.internal.runtime.TunedKeys;
+import java.util.ArrayList;
+import java.util.Set;
 import org.slf4j.LoggerFactory;
+import java.util.concurrent.CountDownLatch;
+import org.jspecify.annotations.Nullable;
+import java.time.Duration;
+import java.util.List;
+import org.apache.spark.SparkFirehoseListener;
+import java.util.function.BiConsumer;
+import org.apache.spark.SparkContext;
+import java.util.concurrent.TimeUnit;
+import java.util.Properties;
+import org.slf4j.Logger;
+import dev.tuned.internal.compat.Scala;
+import org.apache.spark.scheduler.SparkListenerJobStart;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
+import dev.tuned.internal.events.JobObserver.Outliner;
+import com.google.common.util.concurrent.Uninterruptibles;
+import org.apache.spark.scheduler.SparkListenerEvent;
 
+import org.apache.spark.util.AccumulatorContext;
 /**
- * Feeds an observer the work of the thread that opens it, and of the threads that this one starts.
+ * Feeds an observer the work of a running context.
  *
  * <p>It listens on a queue of its own, so it delays no other listener, and Spark drops its events
  * rather than wait for it.
  */
 public final class JobFeed implements AutoCloseable {
+  /** The listener queue. Its listeners get each event in the order in which they were added. */
+  public static final String QUEUE = "tuned";
+
   private static final Logger LOG = LoggerFactory.getLogger(JobFeed.class);
-  private static final String QUEUE = "tuned";
+  private static final String MARK_PREFIX = "tuned.diagnosis.";
   private static final Duration PATIENCE = Duration.ofSeconds(10);
   private static final long RETRY_MILLIS = 200;
 
   private final SparkContext context;
-  private final JobObserver observer;
+  private final EventReader reader;
   private final Listener listener = new Listener();
-  private final String mark = "tuned.diagnosis." + UUID.randomUUID();
+  private final @Nullable String mark;
   private final Properties openersProperties;
+  private final long openedAt = System.currentTimeMillis();
   private final long droppedBefore;
   private final AtomicLong unreadable = new AtomicLong();
+  private final AtomicLong jobsOfOtherThreads = new AtomicLong();
 
-  /** Starts listening. */
-  public JobFeed(SparkContext context, JobObserver observer) {
+  private JobFeed(SparkContext context, JobObserver observer, @Nullable String mark) {
     this.context = context;
-    this.observer = observer;
+    this.mark = mark;
+    reader = new EventReader(observer, new LivePlans(), this::isObserved);
     droppedBefore = droppedSoFar();
-    context.listenerBus().addToQueue(listener, QUEUE);
-    context.setLocalProperty(mark, "true");
+    if (mark != null) {
+      context.setLocalProperty(mark, "true");
+    }
     openersProperties = context.getLocalProperties();
+    context.listenerBus().addToQueue(listener, QUEUE);
+  }
+
+  /** Observes the calling thread, and the threads that it starts from now on. */
+  public static JobFeed ofThisThread(SparkContext context, JobObserver observer) {
+    return new JobFeed(context, observer, MARK_PREFIX + UUID.randomUUID());
+  }
+
+  /** Observes every thread. */
+  public static JobFeed ofApplication(SparkContext context, JobObserver observer) {
+    return new JobFeed(context, observer, null);
   }
 
   /** Returns whether the calling thread's work is observed. */
   public boolean observesThisThread() {
-    return isMarked(context.getLocalProperties());
+    return isObserved(context.getLocalProperties());
+  }
+
+  /**
+   * Runs a step after the events so far, on the thread that delivers them. It is given the SQL
+   * execution that the calling thread is in, and the root of that.
+   */
+  public void afterEvents(BiConsumer<Long, Long> step) {
+    long query = JobEvents.execution(context.getLocalProperties());
+    long root = JobEvents.rootExecution(context.getLocalProperties());
+    context.listenerBus().post(new Errand(this, () -> step.accept(query, root)));
   }
 
   /** Waits a bounded time for the events so far, and returns a sentence for each kind missed. */
@@ -83,24 +102,30 @@ public final class JobFeed implements AutoCloseable {
     if (unreadable.get() > 0) {
       gaps.add(unreadable + " events could not be read. The log has the first cause.");
     }
+    if (jobsOfOtherThreads.get() > 0) {
+      gaps.add(
+          ("Other threads ran " + jobsOfOtherThreads + " jobs, which are left out. To count a")
+              + (" thread pool's, make it inside the scope, or set " + TunedKeys.REPORT_DIR + "."));
+    }
     return gaps;
   }
 
   @Override
   public void close() {
-    openersProperties.remove(mark);
-    context.setLocalProperty(mark, null);
+    if (mark != null) {
+      openersProperties.remove(mark);
+      context.setLocalProperty(mark, null);
+    }
     context.removeSparkListener(listener);
   }
 
-  /** A full queue drops the bookmark too, so it is sent again until it arrives. */
+  /** A full queue drops the errand too, so it is sent again until it arrives. */
   private boolean awaitQueue() {
-    Bookmark bookmark = new Bookmark();
+    CountDownLatch arrived = new CountDownLatch(1);
     long deadline = System.nanoTime() + PATIENCE.toNanos();
     while (!context.isStopped() && System.nanoTime() - deadline < 0) {
-      context.listenerBus().post(bookmark);
-      if (Uninterruptibles.awaitUninterruptibly(
-          bookmark.arrived, RETRY_MILLIS, TimeUnit.MILLISECONDS)) {
+      context.listenerBus().post(new Errand(this, arrived::countDown));
+      if (Uninterruptibles.awaitUninterruptibly(arrived, RETRY_MILLIS, TimeUnit.MILLISECONDS)) {
         return true;
       }
     }
@@ -112,129 +137,69 @@ public final class JobFeed implements AutoCloseable {
     return context.listenerBus().metrics().metricRegistry().counter(counter).getCount();
   }
 
-  private boolean isMarked(@Nullable Properties properties) {
-    return properties != null && properties.getProperty(mark) != null;
+  private boolean isObserved(@Nullable Properties properties) {
+    return mark == null || (properties != null && properties.getProperty(mark) != null);
   }
 
-  /** Spark stops the whole context when a listener throws an error. */
-  private void guarded(Runnable delivery) {
-    try {
-      delivery.run();
-    } catch (Exception | LinkageError | StackOverflowError | AssertionError e) {
-      if (unreadable.getAndIncrement() == 0) {
-        // The message may quote a plan with its literals.
-        LOG.warn(
-            "Could not read an event ({}). The job is not affected, but its report is.",
-            e.getClass().getName());
-        LOG.debug("The cause", e);
-      }
-    }
-  }
-
-  private void heapSeen(String executor, @Nullable ExecutorMetrics metrics) {
-    if (metrics != null && metrics.isSet()) {
-      observer.heapSeen(executor, metrics.getMetricValue("JVMHeapMemory"));
-    }
+  /** A job that another scope observes is known to be another's. */
+  private boolean isInNoScope(SparkListenerJobStart job) {
+    return mark != null
+        && job.time() > openedAt
+        && (job.properties() == null
+            || job.properties().stringPropertyNames().stream()
+                .noneMatch(key -> key.startsWith(MARK_PREFIX)));
   }
 
   private void deliver(SparkListenerEvent event) {
-    if (event instanceof Bookmark bookmark && bookmark.feed() == this) {
-      bookmark.arrived.countDown();
-    } else if (event instanceof SparkListenerSQLExecutionStart start) {
-      observer.queryStarted(start.executionId(), start.details());
-    } else if (event instanceof SparkListenerDriverAccumUpdates updates) {
-      JobEvents.written(updates)
-          .ifPresent(written -> observer.filesWritten(updates.executionId(), written));
-    } else if (event instanceof SparkListenerSQLExecutionEnd end) {
-      observer.queryEnded(
-          end.executionId(),
-          stages -> end.qe() == null ? QueryOutline.NONE : QueryOutline.finished(end.qe(), stages));
+    if (event instanceof Errand errand && errand.feed() == this) {
+      errand.step().run();
+    } else if (event instanceof SparkListenerJobStart job && isInNoScope(job)) {
+      jobsOfOtherThreads.incrementAndGet();
+    } else {
+      reader.read(event);
     }
   }
 
-  private final class Bookmark implements SparkListenerEvent {
-    private final CountDownLatch arrived = new CountDownLatch(1);
-
-    JobFeed feed() {
-      return JobFeed.this;
-    }
-
+  private record Errand(JobFeed feed, Runnable step) implements SparkListenerEvent {
     @Override
     public boolean logEvent() {
       return false;
     }
   }
 
-  private final class Listener extends SparkListener {
+  private final class Listener extends SparkFirehoseListener {
+    /** Spark stops the whole context when a listener throws an error. */
     @Override
-    public void onJobStart(SparkListenerJobStart event) {
-      if (isMarked(event.properties())) {
-        guarded(() -> observer.jobStarted(JobEvents.job(event)));
+    public void onEvent(SparkListenerEvent event) {
+      try {
+        deliver(event);
+      } catch (Exception | LinkageError | StackOverflowError | AssertionError e) {
+        if (unreadable.getAndIncrement() == 0) {
+          // The message may quote a plan with its literals.
+          LOG.warn(
+              "Could not read an event ({}). The job is not affected, but its report is.",
+              e.getClass().getName());
+          LOG.debug("The cause", e);
+        }
       }
     }
+  }
 
+  private static final class LivePlans implements PlanSource {
     @Override
-    public void onJobEnd(SparkListenerJobEnd event) {
-      guarded(() -> observer.jobEnded(event.jobId()));
+    public Outliner outliner(SparkListenerSQLExecutionEnd end) {
+      return stages -> end.qe() == null ? QueryOutline.NONE : QueryOutline.finished(end.qe(), stages);
     }
 
     @Override
-    public void onStageSubmitted(SparkListenerStageSubmitted event) {
-      if (isMarked(event.properties())) {
-        guarded(() -> observer.stageStarted(JobEvents.stageStart(event.stageInfo())));
+    public Map<Long, String> metricNames(long query, Set<Long> ids) {
+      Map<Long, String> names = new HashMap<>();
+      for (long id : ids) {
+        Scala.optional(AccumulatorContext.get(id))
+            .flatMap(metric -> Scala.optional(metric.name()))
+            .ifPresent(name -> names.put(id, name));
       }
-    }
-
-    @Override
-    public void onStageCompleted(SparkListenerStageCompleted event) {
-      StageInfo stage = event.stageInfo();
-      guarded(
-          () ->
-              observer.stageEnded(
-                  JobEvents.attempt(stage),
-                  JobEvents.time(stage.completionTime()),
-                  stage.failureReason().isDefined(),
-                  JobEvents.metricIds(stage)));
-    }
-
-    @Override
-    public void onTaskEnd(SparkListenerTaskEnd event) {
-      guarded(
-          () -> {
-            Attempt attempt = new Attempt(event.stageId(), event.stageAttemptId());
-            observer.taskEnded(attempt, JobEvents.task(event));
-            heapSeen(event.taskInfo().executorId(), event.taskExecutorMetrics());
-          });
-    }
-
-    @Override
-    public void onExecutorMetricsUpdate(SparkListenerExecutorMetricsUpdate event) {
-      guarded(
-          () ->
-              Scala.map(event.executorUpdates(), Object.class, ExecutorMetrics.class)
-                  .values()
-                  .forEach(metrics -> heapSeen(event.execId(), metrics)));
-    }
-
-    @Override
-    public void onBlockUpdated(SparkListenerBlockUpdated event) {
-      BlockUpdatedInfo block = event.blockUpdatedInfo();
-      if (block.blockId() instanceof RDDBlockId id) {
-        // The sizes of a block that has just left memory or disk are still reported.
-        long memory = block.storageLevel().useMemory() ? Math.max(1, block.memSize()) : 0;
-        long disk = block.storageLevel().useDisk() ? Math.max(1, block.diskSize()) : 0;
-        guarded(() -> observer.blockChanged(id.rddId(), id.splitIndex(), memory, disk));
-      }
-    }
-
-    @Override
-    public void onUnpersistRDD(SparkListenerUnpersistRDD event) {
-      guarded(() -> observer.cacheReleased(event.rddId()));
-    }
-
-    @Override
-    public void onOtherEvent(SparkListenerEvent event) {
-      guarded(() -> deliver(event));
+      return names;
     }
   }
 }

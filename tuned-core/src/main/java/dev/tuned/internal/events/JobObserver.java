@@ -1,4 +1,5 @@
 package dev.tuned.internal.events;
+import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 import java.util.Set;
@@ -12,11 +13,11 @@ public interface JobObserver {
   /** The query of a job that belongs to none. */
   long NO_QUERY = -1;
 
-  /** A SQL execution began. The call site is a stack trace, a frame on each line. */
-  void queryStarted(long query, String callSite);
+  /** A SQL execution began. Jobs and executions that plan it may have come before. */
+  void queryStarted(Query query);
 
   /** A SQL execution ended. */
-  void queryEnded(long query, Outliner outliner);
+  void queryEnded(long query, long time, @Nullable Failure failure, Outliner outliner);
 
   /** A SQL execution wrote files. */
   void filesWritten(long query, Written written);
@@ -25,10 +26,13 @@ public interface JobObserver {
   void jobStarted(Job job);
 
   /** A job ended. */
-  void jobEnded(int job);
+  void jobEnded(int job, long time, @Nullable Failure failure);
 
   /** A stage began. */
   void stageStarted(StageStart stage);
+
+  /** A stage that is about to end has counted the rows of a Delta MERGE. */
+  void rowsMerged(Attempt attempt, Merged merged);
 
   /** A stage ended, having updated these metrics. */
   void stageEnded(Attempt attempt, long time, boolean failed, Set<Long> metrics);
@@ -57,10 +61,30 @@ public interface JobObserver {
     public static final Written NOTHING = new Written(0, 0, 0);
   }
 
+  /** The rows that a MERGE took from its source, changed in its target, and copied unchanged. */
+  record Merged(long source, long changed, long copied) {
+    /** No MERGE. */
+    public static final Merged NOTHING = new Merged(0, 0, 0);
+
+    /** Each stage reports the counts so far, of those that it added to. */
+    public Merged max(Merged other) {
+      return new Merged(
+          Math.max(source, other.source), Math.max(changed, other.changed), Math.max(copied, other.copied));
+    }
+  }
+
+  /**
+   * A SQL execution.
+   *
+   * @param root the outermost execution that it runs within, or itself
+   * @param description free text
+   * @param callSite a stack trace, a frame on each line
+   * @param target the table or folder that it writes, or nothing
+   */
+  record Query(long id, long root, long time, String description, String callSite, String target) {}
+
   /** A job. A broadcast job collects one side of a join. */
-  record Job(
-      int id,
-      long query,
+  record Job(int id, long time, long query, long root,
       String description,
       String callSite,
       List<Integer> stages,
@@ -101,14 +125,19 @@ public interface JobObserver {
     DISK
   }
 
-  /** How a task ended. */
+  /** How a task, a job or a query ended. */
   enum Outcome {
     SUCCEEDED,
     KILLED,
     FAILED,
     OUT_OF_HEAP,
     /** The cluster killed its executor for using more than the heap and its overhead. */
-    OUT_OF_OVERHEAD
+    OUT_OF_OVERHEAD,
+    OUT_OF_DISK,
+    EXECUTOR_LOST,
+    FETCH_FAILED,
+    RESULT_TOO_LARGE,
+    BROADCAST_TOO_LARGE
   }
 
   /**

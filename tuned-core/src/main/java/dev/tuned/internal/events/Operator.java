@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * A step of a physical plan, the same for Spark's operators and a native engine's. It holds names
  * and figures, and none of the plan's literals.
  *
+ * @param name Spark's name for it, such as {@code SortMergeJoin}
  * @param variant a join's type, such as {@code LeftOuter}, or what asked for a shuffle
  * @param keys the columns that it joins, groups or shuffles by; a scan's columns
  * @param functions its aggregate functions
@@ -18,9 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param stages the stages that ran it; for an exchange, those that computed its input
  */
 public record Operator(
-    Kind kind,
-    String variant,
-    List<String> keys,
+    Kind kind, String name, String variant, JoinCondition condition, List<String> keys,
     List<String> functions,
     List<String> udfs,
     Map<Measure, Long> measures,
@@ -65,7 +64,7 @@ public record Operator(
     PARTITIONS,
     /** The partitions of a shuffle that AQE split. */
     SPLIT_PARTITIONS,
-    /** The time that a broadcast took to collect, build and send. */
+    /** Its own time, where Spark measures one. That of a broadcast is to collect, build and send. */
     MILLIS
   }
 
@@ -112,6 +111,6 @@ public record Operator(
     all.putAll(measures);
     all.putAll(more);
     return new Operator(
-        kind, variant, keys, functions, udfs, Map.copyOf(all), source, stages, children);
+        kind, name, variant, condition, keys, functions, udfs, Map.copyOf(all), source, stages, children);
   }
 }

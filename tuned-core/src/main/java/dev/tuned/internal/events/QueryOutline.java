@@ -1,4 +1,8 @@
 package dev.tuned.internal.events;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.internal.SQLConf;
+import com.google.common.collect.Sets;
+import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation;
 
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
@@ -23,10 +27,13 @@ import org.apache.spark.sql.execution.QueryExecution;
  *
  * @param operators every operator, each after those that feed it
  * @param parts the Datasets that it was built from which are more than a plain read, largest last
+ * @param statement its SQL without the literals, or nothing
+ * @param stackedProjections the most projections that the user put directly on one another
+ * @param computedColumns the width of the widest projection, where the former is unknown
  */
-public record QueryOutline(List<Operator> operators, List<Part> parts) {
+public record QueryOutline(List<Operator> operators, List<Part> parts, String statement, int stackedProjections, int computedColumns) {
   /** The outline of work that has no plan, such as an RDD job. */
-  public static final QueryOutline NONE = new QueryOutline(List.of(), List.of());
+  public static final QueryOutline NONE = new QueryOutline(List.of(), List.of(), "", 0, 0);
 
   private static final int MOST_PARTS = 100;
   private static final Pattern COSTLY_OPERATOR =
@@ -45,24 +52,45 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
    */
   public record Part(int identity, List<String> work, Set<Integer> sources) {}
 
-  /** Plans a copy of the Dataset, as {@code explain} would. */
+  /**
+   * Plans a copy of the Dataset, as {@code explain} would. The optimizer is kept from working out
+   * the result from a test's few local rows, which would leave no plan to judge.
+   */
   public static QueryOutline planned(Dataset<?> dataset) {
+    SQLConf conf = dataset.sparkSession().sessionState().conf().clone();
+    String key = SQLConf.OPTIMIZER_EXCLUDED_RULES().key();
+    conf.setConfString(key, ConvertToLocalRelation.ruleName() + "," + conf.getConfString(key, ""));
     QueryExecution copy = Plans.freshQuery(dataset);
-    return new QueryOutline(
-        OwnQueries.run(() -> operators(copy, metric -> Set.of(), false)), List.of());
+    OwnQueries.run(() -> SQLConf.withExistingConf(conf, copy::executedPlan));
+    return of(copy, PlanReader.read(PhysicalNode.rootOf(copy, false), metric -> Set.of()), List.of());
   }
 
   static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {
     List<Part> parts = new ArrayList<>();
     collectParts(query.withCachedData(), false, parts);
-    return new QueryOutline(operators(query, stagesOfMetric, true), List.copyOf(parts));
+    return of(query, PlanReader.read(PhysicalNode.rootOf(query, true), stagesOfMetric), parts);
   }
 
-  private static List<Operator> operators(
-      QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric, boolean ran) {
-    return PhysicalPlanReader.read(query, stagesOfMetric, ran).stream()
-        .flatMap(Operator::upstream)
-        .toList();
+  private static QueryOutline of(QueryExecution query, List<Operator> operators, List<Part> parts) {
+    int longest = 0;
+    int stacked = 0;
+    for (LogicalPlan node : Plans.nodes(query.analyzed())) {
+      stacked = node instanceof Project ? stacked + 1 : 0;
+      longest = Math.max(longest, stacked);
+    }
+    return new QueryOutline(operators, List.copyOf(parts), StatementText.of(query.logical()), longest, 0);
+  }
+
+  /** Returns the operators that feed no other: those of the subqueries, and last of the query. */
+  public List<Operator> roots() {
+    Set<Operator> inputs = Sets.newIdentityHashSet();
+    operators.forEach(operator -> inputs.addAll(operator.children()));
+    return operators.stream().filter(operator -> !inputs.contains(operator)).toList();
+  }
+
+  /** Returns whether an operator of this name is worth computing only once. */
+  public static boolean isCostly(String operator) {
+    return COSTLY_OPERATOR.matcher(operator).matches();
   }
 
   /** Below a filter or a join, a join with no condition of its own may yet be given one. */
@@ -106,7 +134,7 @@ public record QueryOutline(List<Operator> operators, List<Part> parts) {
     if (plan instanceof Filter filter && awaitsCondition(filter.child())) {
       return List.of(filter.child().nodeName());
     }
-    if (COSTLY_OPERATOR.matcher(plan.nodeName()).matches()) {
+    if (isCostly(plan.nodeName())) {
       return List.of(plan.nodeName());
     }
     return Expressions.all(Plans.expressions(plan), Expression.class)

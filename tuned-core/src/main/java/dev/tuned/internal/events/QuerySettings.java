@@ -1,10 +1,15 @@
 package dev.tuned.internal.events;
+import dev.tuned.internal.runtime.Switches;
 
 import java.util.function.BinaryOperator;
 import org.apache.spark.network.util.JavaUtils;
 
-/** The settings of adaptive query execution (AQE) under which a query runs. */
-public record QuerySettings(boolean adaptive, boolean skewJoin, long skewThresholdBytes) {
+/**
+ * The settings under which a query runs, chiefly those of adaptive query execution (AQE).
+ *
+ * @param tuned whether Tuned's rules see every query, as in its session
+ */
+public record QuerySettings(boolean adaptive, boolean skewJoin, long skewThresholdBytes, boolean tuned) {
   /** The switch of AQE. */
   public static final String ADAPTIVE = "spark.sql.adaptive.enabled";
 
@@ -20,6 +25,8 @@ public record QuerySettings(boolean adaptive, boolean skewJoin, long skewThresho
     return new QuerySettings(
         Boolean.parseBoolean(settings.apply(ADAPTIVE, "true").strip()),
         Boolean.parseBoolean(settings.apply(SKEW_JOIN, "true").strip()),
-        JavaUtils.byteStringAsBytes(settings.apply(SKEW_THRESHOLD, "256MB")));
+        JavaUtils.byteStringAsBytes(settings.apply(SKEW_THRESHOLD, "256MB")),
+        Boolean.parseBoolean(settings.apply(Switches.RULES, "false").strip())
+            && Boolean.parseBoolean(settings.apply(Switches.ENABLED, "true").strip()));
   }
 }

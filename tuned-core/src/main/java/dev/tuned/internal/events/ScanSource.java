@@ -1,4 +1,6 @@
 package dev.tuned.internal.events;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 
@@ -31,8 +33,51 @@ public record ScanSource(
   /** The format of a Delta table. */
   public static final String DELTA = "delta";
 
+  /** The format of the files that one of Delta's commands has picked from its table. */
+  public static final String DELTA_TARGET = "delta target";
+
+  /** The format of an Iceberg table. */
+  public static final String ICEBERG = "iceberg";
+
   /** The format of a Delta table's log, which Delta reads for itself. */
   public static final String DELTA_LOG = "delta log";
+
+  /** Describes a database read that has this many queries. */
+  public static ScanSource ofDatabase(long queries) {
+    return withoutListing("a JDBC table", JDBC, queries, -1);
+  }
+
+  /** Describes a scan that has no list of files, by Spark's name for it and its metrics. */
+  public static @Nullable ScanSource named(String nodeName, PlanNode scan) {
+    if (nodeName.contains("Delta Table State")) {
+      return withoutListing("Delta's log", DELTA_LOG, -1, -1);
+    }
+    Optional<Long> files = scan.metric("number of result data files");
+    long bytes = scan.metric("total data file size (bytes)").orElse(-1L);
+    return SourceNames.scannedBy(nodeName)
+        .map(table -> withoutListing(table, files.isPresent() ? ICEBERG : "table", files.orElse(-1L), bytes))
+        .orElse(null);
+  }
+
+  private static ScanSource withoutListing(String name, String format, long pieces, long bytes) {
+    return new ScanSource(0, name, format, pieces, bytes, true, false, List.of(), List.of());
+  }
+
+  /** Returns the format that the class of a file index stands for, if it is one of Delta's. */
+  public static Optional<String> formatOfIndex(String className) {
+    if (className.equals("DeltaLogFileIndex")) {
+      return Optional.of(DELTA_LOG);
+    }
+    if (className.equals("TahoeBatchFileIndex")) {
+      return Optional.of(DELTA_TARGET);
+    }
+    return Optional.of(DELTA).filter(delta -> className.matches("Tahoe.*|.*Delta.*"));
+  }
+
+  /** Returns whether it reads the rows of a Delta table. */
+  public boolean isDelta() {
+    return format.equals(DELTA) || format.equals(DELTA_TARGET);
+  }
 
   /** Returns whether every read must parse whole rows, whichever columns it needs. */
   public boolean isRowFormat() {

@@ -27,26 +27,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Describes scans from what the driver already holds. It never asks a file system or catalog. */
 final class ScanSources {
-  private static final String DELTA_STATE = "Delta Table State";
-
-  private static final Pattern NAME = Pattern.compile("(?:[\\p{L}_][\\p{L}\\p{N}_ .-]*)?");
-
   private ScanSources() {}
 
   /** Describes a leaf, if it reads files or a database. */
-  static @Nullable ScanSource of(SparkPlan leaf, Map<String, Long> metrics, boolean ran) {
-    if (leaf.nodeName().contains(DELTA_STATE)) {
-      return withoutFiles(DELTA_STATE, ScanSource.DELTA_LOG, -1);
+  static @Nullable ScanSource of(SparkPlan leaf, PlanNode node, boolean ran) {
+    if (leaf instanceof DataSourceScanExec scan && scan.relation() instanceof JDBCRelation database) {
+      return ScanSource.ofDatabase(database.parts().length);
     }
-    if (!(leaf instanceof DataSourceScanExec scan)) {
-      return null;
-    }
-    if (scan.relation() instanceof JDBCRelation database) {
-      return withoutFiles("a JDBC table", ScanSource.JDBC, database.parts().length);
-    }
-    return scan.relation() instanceof HadoopFsRelation files
-        ? ofFiles(scan, files, metrics, ran)
-        : null;
+    return leaf instanceof DataSourceScanExec scan && scan.relation() instanceof HadoopFsRelation files
+        ? ofFiles(scan, files, node, ran)
+        : ScanSource.named(leaf.nodeName(), node);
   }
 
   /** Returns the {@link ScanSource#identity} of a logical leaf: zero for all but files. */
@@ -61,13 +51,8 @@ final class ScanSources {
     return table.map(TableIdentifier::hashCode).orElseGet(() -> roots(relation).hashCode());
   }
 
-  private static ScanSource withoutFiles(String name, String format, long pieces) {
-    return new ScanSource(0, name, format, pieces, -1, true, false, List.of(), List.of());
-  }
-
   private static ScanSource ofFiles(
-      DataSourceScanExec scan, HadoopFsRelation relation, Map<String, Long> metrics, boolean ran) {
-    String format = format(relation);
+      DataSourceScanExec scan, HadoopFsRelation relation, PlanNode node, boolean ran) { String format = format(relation);
     Optional<TableIdentifier> table = Scala.optional(scan.tableIdentifier());
     List<Expression> pruning = Getter.PARTITION_FILTERS.ifAny(scan);
     Optional<List<FileStatusWithMetadata>> files =
@@ -78,8 +63,8 @@ final class ScanSources {
         format,
         files
             .map(all -> (long) all.size())
-            .orElse(ran ? metrics.getOrDefault("numFiles", -1L) : -1),
-        files.map(ScanSources::bytes).orElse(ran ? metrics.getOrDefault("filesSize", -1L) : -1),
+            .orElse(node.metric("number of files read").orElse(-1L)),
+        files.map(ScanSources::bytes).orElse(node.metric("size of files read").orElse(-1L)),
         files.map(all -> isSplittable(relation, all)).orElse(true),
         mergesSchemas(relation, format),
         ExpressionNames.filteredColumns(pruning).isEmpty()
@@ -89,33 +74,21 @@ final class ScanSources {
   }
 
   private static String format(HadoopFsRelation relation) {
-    if (relation.location().getClass().getSimpleName().equals("DeltaLogFileIndex")) {
-      return ScanSource.DELTA_LOG;
-    }
-    if (relation.fileFormat().getClass().getSimpleName().startsWith("Delta")) {
-      return ScanSource.DELTA;
-    }
-    return relation.fileFormat() instanceof DataSourceRegister named
-        ? named.shortName().toLowerCase(Locale.ROOT)
-        : "files";
+    return ScanSource.formatOfIndex(relation.location().getClass().getSimpleName())
+        .orElseGet(
+            () ->
+                relation.fileFormat() instanceof DataSourceRegister named
+                    ? named.shortName().toLowerCase(Locale.ROOT)
+                    : "files");
   }
 
   private static List<Path> roots(HadoopFsRelation relation) {
     return Getter.ROOT_PATHS.of(relation.location());
   }
 
-  /** Skips folders such as {@code day=3}, {@code 2024-01-05} or an address, which are values. */
   private static String folderName(HadoopFsRelation relation) {
     List<Path> roots = roots(relation);
-    Path path = roots.isEmpty() ? null : roots.get(0);
-    if (path != null && roots.size() > 1) {
-      path = path.getParent();
-    }
-    while (path != null
-        && (path.toUri().getPath().contains("=") || !NAME.matcher(path.getName()).matches())) {
-      path = path.getParent();
-    }
-    return path == null || path.getName().isEmpty() ? "files" : path.getName();
+    return SourceNames.ofFolder(roots.isEmpty() ? null : roots.get(0), roots.size() > 1);
   }
 
   private static Optional<List<FileStatusWithMetadata>> listed(

@@ -1,4 +1,6 @@
 package dev.tuned.diagnose.planted;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import org.apache.spark.sql.Encoders;
 
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static org.apache.spark.sql.functions.countDistinct;
@@ -56,6 +58,25 @@ class CheckTest {
     assertThat(rules(ids.agg(countDistinct(expr("id % 7"))))).containsExactly("exact-distinct");
     assertThat(rules(ids.agg(countDistinct("id"), countDistinct(expr("id % 3")))))
         .containsExactly("exact-distinct");
+  }
+
+  @Test
+  void aFixtureThatAFilterEmptiesIsStillJudged() {
+    Dataset<Row> fixture = spark.createDataset(List.of(1, 2, 3), Encoders.INT()).toDF();
+
+    assertThat(rules(fixture.where("value > 9").crossJoin(fixture))).containsExactly("cartesian-join");
+    assertThat(rules(ids.repartition(1))).containsExactly("too-few-partitions");
+  }
+
+  @Test
+  void rulesThatNeedARunAreRefused() {
+    Report report = Report.fromJson(Tuned.check(ids).toJson());
+
+    assertThat(report.rules()).contains("cartesian-join").doesNotContain("spill");
+    assertThat(report.toString()).contains("only these rules apply: aqe-off");
+    assertThatThrownBy(() -> report.findings("spill"))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContainingAll("'spill'", "needs a run", "cartesian-join");
   }
 
   @Test

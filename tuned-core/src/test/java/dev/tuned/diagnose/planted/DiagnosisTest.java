@@ -1,9 +1,13 @@
 package dev.tuned.diagnose.planted;
+import dev.tuned.diagnose.Finding;
+import static dev.tuned.diagnose.planted.Jobs.both;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static org.apache.spark.sql.functions.lit;
 
 import static dev.tuned.diagnose.planted.Jobs.hotFacts;
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
-import static dev.tuned.diagnose.planted.Jobs.slowly;
+import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.countDistinct;
 import static org.apache.spark.sql.functions.expr;
@@ -49,12 +53,16 @@ class DiagnosisTest {
     Dataset<Row> totals = facts.join(spark.range(1_000).toDF("k"), "k").groupBy("k").sum("id");
     List<Work> work = new ArrayList<>();
 
-    Report report =
-        report(
-            spark,
-            () -> work.add(Work.of(spark, () -> totals.write().parquet(folder + "/totals"))));
+    Diagnosis diagnosis = Tuned.diagnose(spark);
+    try (diagnosis) {
+      Runnable job = () -> work.add(Work.of(spark, () -> totals.write().parquet(folder + "/totals")));
+      assertThat(report(spark, job).findings()).isEmpty();
+    }
+    Report report = diagnosis.report();
 
-    assertThat(report.findings()).isEmpty();
+    assertThat(report.gaps()).isEmpty();
+    assertThat(report.application().id()).isEqualTo(spark.sparkContext().applicationId());
+    assertThat(report.queries().get(0).tables()).containsExactly("totals");
     assertThat(report.totals().tasks()).isEqualTo(work.get(0).tasks().size());
     assertThat(report.totals().shuffled().bytes())
         .isPositive()
@@ -79,7 +87,7 @@ class DiagnosisTest {
   }
 
   @Test
-  void anotherThreadsJobsAndDecisionsAreNotCounted() throws Exception {
+  void anOlderThreadsJobsAndDecisionsAreNotCountedAndLeaveAGap() throws Exception {
     ExecutorService other = Executors.newSingleThreadExecutor();
     other.submit(() -> {}).get();
     Dataset<Long> theirs = spark.range(0, 20_000, 1, 5);
@@ -97,9 +105,8 @@ class DiagnosisTest {
       Report report = diagnosis.report();
 
       assertThat(report.totals().tasks()).isEqualTo(3);
-      assertThat(report.findings()).isEmpty();
       assertThat(report.caches()).isEmpty();
-      assertThat(report.complete()).isTrue();
+      assertThat(report.gaps()).singleElement().asString().contains("Other threads ran", "thread pool");
       assertThat(report.decisions())
           .singleElement()
           .matches(made -> made.helper().equals("ours"))
@@ -117,7 +124,7 @@ class DiagnosisTest {
 
     Diagnosis outer = Tuned.diagnose(spark);
     tinyJob();
-    Report inner = report(spark, this::tinyJob);
+    Report inner = live(spark, this::tinyJob);
     tinyJob();
     outer.close();
     tinyJob();
@@ -140,7 +147,49 @@ class DiagnosisTest {
     }
 
     assertThat(diagnosis.report().stages()).extracting(StageSummary::failedTasks).contains(1);
+    assertThat(diagnosis.report().findings().get(0).rule()).isEqualTo("failure");
+    assertThat(diagnosis.report().queries().get(0).failure()).containsPattern("USER_RAISED_EXCEPTION|RuntimeException");
     assertThat(diagnosis.report().toJson()).doesNotContain("classified");
+  }
+
+  @Test
+  void twoStatementsFromOneLineAreTwoFindingsWithoutTheirLiterals() {
+    List<String> statements =
+        List.of(
+            "select max(a.id + b.id) -- classified\n from range(4000) a, range(4000) b where a.id < b.id",
+            "SELECT count(*) FROM range(4000) a JOIN range(4000) b ON a.id > b.id AND string(a.id) <> 'classified'");
+
+    Report report = live(spark, () -> statements.forEach(sql -> spark.sql(sql).collectAsList()));
+
+    assertThat(report.findings("cartesian-join"))
+        .extracting(Finding::statement)
+        .containsExactlyInAnyOrder(
+            "select max(a.id + b.id) from range(?) a, range(?) b where a.id < b.id",
+            "SELECT count(*) FROM range(?) a JOIN range(?) b ON a.id > b.id AND string(a.id) <> ?");
+    assertThat(report.toJson()).doesNotContain("classified");
+    assertThat(report.toHtml()).containsSubsequence("Queries", "HashAggregate", "BroadcastNestedLoopJoin", "7,998,000", "Range");
+  }
+
+  @Test
+  void aLogGivesTheSamePlanAndNoValueFromIt(@TempDir Path folder) {
+    spark.range(0, 100, 1, 2).selectExpr("id", "string(id % 5) k").write().parquet(folder + "/orders");
+    Dataset<Row> orders = spark.read().parquet(folder + "/orders");
+    Dataset<Row> valued = orders.select(lit("classified"), col("id")).union(orders.select("k", "id"));
+    Dataset<Row> pivoted = orders.groupBy("id").pivot("k", List.<Object>of("classified")).count();
+
+    Jobs.Both both =
+        both(
+            spark,
+            () -> {
+              run(orders.where("k <> 'classified#1'").join(orders.hint("merge"), "k").groupBy("k").agg(countDistinct(orders.col("k"))));
+              run(valued.repartition(3, col("classified")));
+              run(pivoted.repartition(3, col("classified")));
+            });
+
+    assertThat(both.logged().queries().get(0).plan())
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("time")
+        .isEqualTo(both.live().queries().get(0).plan());
+    assertThat(both.logged().toJson() + both.live().toJson()).doesNotContain("classified");
   }
 
   @Test
@@ -207,10 +256,10 @@ class DiagnosisTest {
         hotFacts(spark)
             .withColumnRenamed("k", "<script>")
             .repartition(4, col("<script>"))
-            .select(slowly(col("id")));
+            .select(byUdf(col("id")));
     Path page = folder.resolve("new folder/report é.html");
 
-    Report report = report(spark, () -> run(rows));
+    Report report = live(spark, () -> run(rows));
     report.writeHtml(page);
 
     assertThat(Files.readString(page)).contains("by &lt;script&gt; in").doesNotContain("<script");

@@ -1,10 +1,17 @@
 package dev.tuned.diagnose.planted;
+import java.util.List;
+import java.util.ArrayList;
+import org.apache.spark.sql.types.DataTypes;
+import static dev.tuned.diagnose.planted.Jobs.only;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static org.apache.spark.sql.functions.udf;
+import org.apache.spark.sql.api.java.UDF1;
 
 import static dev.tuned.diagnose.planted.Jobs.cleared;
 import static dev.tuned.diagnose.planted.Jobs.drawn;
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
-import static dev.tuned.diagnose.planted.Jobs.slowly;
+import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.max;
@@ -29,19 +36,28 @@ class PlantedCachesTest {
 
   @Test
   void recomputedByConsumersThatFilterDifferently() {
-    Dataset<Row> shared = spark.range(0, 100_000, 1, 2).select(slowly(col("id")).as("id"));
+    var calls = spark.sparkContext().longAccumulator();
+    UDF1<Long, Long> counted =
+        id -> {
+          calls.add(1);
+          return id;
+        };
+    Dataset<Row> shared =
+        spark.range(0, 100_000, 1, 2).select(udf(counted, DataTypes.LongType).asNondeterministic().apply(col("id")).as("id"));
+    List<Row> results = new ArrayList<>();
     Runnable consumers =
         () -> {
-          shared.where("id % 2 = 0").agg(sum("id")).collectAsList();
-          shared.where("id % 3 = 0").agg(max("id")).collectAsList();
+          results.addAll(shared.where("id % 2 = 0").agg(sum("id")).collectAsList());
+          results.addAll(shared.where("id % 3 = 0").agg(max("id")).collectAsList());
         };
 
-    Finding finding = drawn("recomputed", spark, consumers);
+    Report before = live(spark, consumers);
+ Finding finding = only("recomputed", before);
 
     assertThat(finding.evidence()).contains("Dataset", "2 actions");
     assertThat(finding.remedy()).contains("Tuned.cacheIfReused");
     Report after =
-        report(
+        live(
             spark,
             () -> {
               shared.cache();
@@ -50,6 +66,8 @@ class PlantedCachesTest {
             });
     assertThat(after.findings()).extracting(Finding::rule).isSubsetOf("udf");
     assertThat(after.caches()).singleElement().extracting(CacheSummary::reads).isEqualTo(2L);
+    assertThat(results.subList(2, 4)).isEqualTo(results.subList(0, 2));
+    assertThat(calls.sum()).as("twice before, and once after").isEqualTo(300_000);
   }
 
   @Test
@@ -60,8 +78,8 @@ class PlantedCachesTest {
         "recomputed",
         spark,
         () -> {
-          run(pairs.where("id % 10 = k").select(slowly(col("id"))));
-          run(pairs.where("id % 7 = k").select(slowly(col("id"))));
+          run(pairs.where("id % 10 = k").select(byUdf(col("id"))));
+          run(pairs.where("id % 7 = k").select(byUdf(col("id"))));
         });
   }
 
@@ -74,8 +92,8 @@ class PlantedCachesTest {
             "recomputed",
             spark,
             () -> {
-              run(pairs.select(slowly(expr("10 * id + k"))));
-              run(pairs.select(slowly(expr("10 * id - k"))));
+              run(pairs.select(byUdf(expr("10 * id + k"))));
+              run(pairs.select(byUdf(expr("10 * id - k"))));
             });
 
     assertThat(finding.evidence()).contains("Dataset (Join)", "2 actions");
@@ -83,7 +101,7 @@ class PlantedCachesTest {
 
   @Test
   void recomputedRdd() {
-    JavaRDD<Long> shared = spark.range(0, 100_000, 1, 2).javaRDD().map(Jobs::slowly);
+    JavaRDD<Long> shared = spark.range(0, 100_000, 1, 2).javaRDD().map(id -> id + 1);
     Runnable consumers =
         () -> {
           shared.count();
@@ -137,7 +155,7 @@ class PlantedCachesTest {
       run(secret);
 
       Report leaking = diagnosis.report();
-      Report later = report(spark, () -> run(secret));
+      Report later = live(spark, () -> run(secret));
       secret.unpersist();
 
       assertThat(leaking.findings()).extracting(Finding::rule).containsExactly("cache-leak");

@@ -1,4 +1,17 @@
 package dev.tuned.diagnose.planted;
+import java.util.stream.IntStream;
+import java.util.function.Supplier;
+import org.apache.spark.sql.DataFrameReader;
+import java.util.function.ToLongFunction;
+import dev.tuned.diagnose.DecisionSummary;
+import java.util.stream.Stream;
+import static dev.tuned.diagnose.planted.Jobs.digest;
+import static dev.tuned.diagnose.planted.Jobs.followed;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static dev.tuned.diagnose.planted.Jobs.TASKS;
+import static dev.tuned.diagnose.planted.Jobs.SHUFFLED;
+import static dev.tuned.diagnose.planted.Jobs.TIME;
+import static org.apache.spark.sql.functions.col;
 
 import static dev.tuned.diagnose.planted.Jobs.cleared;
 import static dev.tuned.diagnose.planted.Jobs.drawn;
@@ -21,7 +34,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PlantedFilesTest {
-  private final SparkSession spark = TestSpark.session();
+  private static final ToLongFunction<Report> BYTES_READ = report -> report.stages().stream().mapToLong(stage -> stage.input().bytes()).sum();
+
+ private final SparkSession spark = TestSpark.session();
   private final Dataset<Row> rows =
       spark.range(0, 100_000, 1, 2).selectExpr("id", "id % 4 as day", "id % 4 * 24 as hour");
 
@@ -42,17 +57,18 @@ class PlantedFilesTest {
             () -> few.write().option("maxRecordsPerFile", 10).parquet(path("small")));
     Dataset<Row> merged = spark.read().option("MERGESCHEMA", true).parquet(path("small"));
     Dataset<Row> plain = spark.read().parquet(path("small"));
-    Report read = report(spark, () -> run(merged));
+    Report read = live(spark, () -> run(merged));
 
     assertThat(written.evidence()).contains("The write made 100 files");
+ assertThat(written.tunedRule()).isEqualTo("sizedWrite");
     assertThat(read.findings("small-files")).singleElement().asString().contains("small reads 100");
     assertThat(read.findings("no-pushdown")).singleElement().asString().contains("mergeSchema");
     assertThat(Tuned.check(merged).findings())
         .extracting(Finding::rule)
         .containsExactlyInAnyOrder("small-files", "no-pushdown");
     cleared("no-pushdown", spark, () -> plain.write().parquet(path("compact")));
-    cleared("small-files", spark, () -> few.write().parquet(path("sized")));
-    cleared("small-files", spark, () -> run(spark.read().parquet(path("compact"))));
+    cleared("small-files", spark, () -> Tuned.write(few).parquet(path("sized")));
+    followed("small-files", plain, spark.read().parquet(path("sized")), TASKS);
   }
 
   @Test
@@ -61,12 +77,12 @@ class PlantedFilesTest {
     Dataset<Row> events = spark.read().parquet(path("events"));
     Dataset<Row> byData = events.where("hour div 24 = 1 and id % 3 = 0");
 
-    Finding finding = drawn("no-pushdown", spark, () -> run(byData));
+    Finding finding = followed("no-pushdown", byData, byData.where("day = 1"), TIME);
 
     assertThat(finding.evidence()).contains("events", "not on day", "8%");
     assertThat(Tuned.check(byData).findings("no-pushdown")).hasSize(1);
     assertThat(Tuned.check(byData.where("day = 1")).findings()).isEmpty();
-    cleared("no-pushdown", spark, () -> run(byData.where("day = 1")));
+    
     cleared("no-pushdown", spark, () -> run(events));
   }
 
@@ -74,44 +90,87 @@ class PlantedFilesTest {
   void rowFormatReadRepeatedly() {
     rows.write().csv(path("text"));
     Dataset<Row> text = spark.read().schema(rows.schema()).csv(path("text"));
-    Function<Dataset<Row>, Runnable> twoQueries =
-        table ->
-            () -> {
-              run(table.select("id"));
-              run(table.select("day"));
-            };
+    Function<Dataset<Row>, Supplier<?>> twoQueries =
+        table -> () -> List.of(digest(table.select("id")), digest(table.select("day")));
+    Tuned.write(text).parquet(path("columns"));
 
-    Finding finding = drawn("no-pushdown", spark, twoQueries.apply(text));
+    Finding finding =
+        followed("no-pushdown", spark, twoQueries.apply(text), twoQueries.apply(spark.read().parquet(path("columns"))), BYTES_READ);
 
     assertThat(finding.evidence()).contains("text is CSV", "2 times");
-    cleared(
-        "no-pushdown",
-        spark,
-        () -> {
-          text.write().parquet(path("columns"));
-          twoQueries.apply(spark.read().parquet(path("columns"))).run();
-        });
+  }
+
+  @Test
+  void schemaInference() {
+    rows.write().option("header", true).csv(path("csv"));
+    rows.selectExpr("id").write().json(path("json"));
+    Supplier<DataFrameReader> csv = () -> spark.read().option("header", true);
+
+    Finding ofCsv =
+        followed(
+            "schema-inference",
+            spark,
+            () -> digest(csv.get().option("inferSchema", true).csv(path("csv"))),
+            () -> digest(csv.get().schema("id int, day int, hour int").csv(path("csv"))),
+            BYTES_READ);
+
+    assertThat(ofCsv.evidence()).contains("read.csv");
+    assertThat(drawn("schema-inference", spark, () -> spark.read().json(path("json"))).evidence()).contains("read.json");
+  }
+
+  @Test
+  void unionOfOneFileInALoop() {
+    spark.range(0, 1_000, 1, 1).write().parquet(path("ids"));
+    Dataset<Row> ids = spark.read().parquet(path("ids"));
+    Dataset<Row> union = IntStream.range(0, 20).mapToObj(n -> ids.where(col("id").equalTo(n))).reduce(Dataset::union).orElseThrow();
+
+    Finding finding = followed("repeated-scan", union, ids.where(col("id").isin(IntStream.range(0, 20).boxed().toArray())), BYTES_READ);
+
+    assertThat(finding.evidence()).contains("scans ids 20 times");
+    assertThat(finding.remedy()).contains("isin", "sharedScan");
+    assertThat(Tuned.check(union).findings("repeated-scan")).hasSize(1);
   }
 
   @Test
   void repeatedShuffleOnOneKey() {
     rows.write().parquet(path("orders"));
-    Function<Dataset<Row>, Runnable> threeQueries =
-        table ->
-            () ->
-                List.of("sum(day)", "max(day)", "sum(hour)")
-                    .forEach(total -> run(table.groupBy("id").agg(expr(total))));
-
-    Finding finding =
-        drawn("repeated-shuffle", spark, threeQueries.apply(spark.read().parquet(path("orders"))));
-
-    assertThat(finding.evidence()).contains("3 queries shuffled orders by id");
-    assertThat(finding.remedy()).contains("bucketBy(\"id\")");
+    Function<Dataset<Row>, Supplier<?>> threeQueries =
+        table -> () -> Stream.of("sum(day)", "max(day)", "sum(hour)").map(total -> digest(table.groupBy("id").agg(expr(total)))).toList();
     rows.write().bucketBy(2, "id").option("path", path("bucketed")).saveAsTable("planted_buckets");
     try {
-      cleared("repeated-shuffle", spark, threeQueries.apply(spark.table("planted_buckets")));
+      Finding finding =
+          followed(
+              "repeated-shuffle",
+              spark,
+              threeQueries.apply(spark.read().parquet(path("orders"))),
+              threeQueries.apply(spark.table("planted_buckets")),
+              SHUFFLED);
+
+      assertThat(finding.evidence()).contains("3 queries shuffled orders by id");
+      assertThat(finding.remedy()).contains("bucketBy(\"id\")");
     } finally {
       spark.sql("drop table planted_buckets");
     }
+  }
+
+  @Test
+  void tunedsOwnShufflesAreNotBlamed() {
+    rows.write().parquet(path("orders"));
+    Dataset<Row> orders = spark.read().parquet(path("orders"));
+
+    Report report =
+        live(
+            spark,
+            () -> {
+              Dataset<Row> arranged = Tuned.smartRepartition(orders, "id");
+              Stream.of("sum(day)", "max(day)", "sum(hour)").forEach(total -> run(arranged.groupBy("id").agg(expr(total))));
+              Tuned.write(spark.range(0, 400_000, 1, 4).selectExpr("id", "if(id % 20 = 0, id % 3, 0) k")).partitionBy("k").parquet(path("sized"));
+            });
+
+    assertThat(report.findings()).isEmpty();
+    assertThat(report.queries().stream().flatMap(query -> query.decisions().stream()))
+        .extracting(DecisionSummary::helper)
+        .contains("smartRepartition")
+        .hasSizeGreaterThan(1);
   }
 }

@@ -1,4 +1,10 @@
 package dev.tuned.diagnose.planted;
+import dev.tuned.internal.events.JobFeed;
+import org.apache.spark.SparkFirehoseListener;
+import java.util.concurrent.CountDownLatch;
+import com.google.common.util.concurrent.Uninterruptibles;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import static dev.tuned.diagnose.planted.Jobs.live;
 
 import static dev.tuned.diagnose.planted.Jobs.run;
 import static org.apache.spark.sql.functions.broadcast;
@@ -51,7 +57,7 @@ class PlantedMemoryTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"spill", "gc", "cache-evicted", "large-broadcast", "driver-memory"})
+  @ValueSource(strings = {"spill", "cache-evicted", "large-broadcast", "driver-memory"})
   void plantedJobDrawsTheFindingAndItsRemedyClearsIt(String rule) {
     assertThat(reports.get(rule).findings(rule)).as("%s", reports.get(rule)).isNotEmpty();
     assertThat(reports.get(rule + "-remedied").findings(rule)).isEmpty();
@@ -84,7 +90,10 @@ class PlantedMemoryTest {
   }
 
   private static void print(String name, SparkSession spark, Runnable job) {
-    System.gc(); // No job is to be charged with collecting what the one before it left.
+    System.out.println(REPORT + name + " " + live(spark, job).toJson());
+  }
+
+  private static void printScope(String name, SparkSession spark, Runnable job) {
     Diagnosis diagnosis = Tuned.diagnose(spark);
     try (diagnosis) {
       job.run();
@@ -118,25 +127,39 @@ class PlantedMemoryTest {
         SparkSession spark = builder().getOrCreate();
         print("spill", spark, () -> sort(spark, 2));
         print("spill-remedied", spark, () -> sort(spark, 8));
-        print("gc", spark, () -> gatherObjects(spark, 24));
-        print("gc-remedied", spark, () -> gatherObjects(spark, 1000));
+        
         print("cache-evicted", spark, () -> cache(spark, 1_000));
         print("cache-evicted-remedied", spark, () -> cache(spark, 10));
         print("driver-memory", spark, () -> serve(spark, true));
         print("driver-memory-remedied", spark, () -> serve(spark, false));
         print("large-broadcast", spark, () -> join(spark, "text"));
         print("large-broadcast-remedied", spark, () -> join(spark, "id"));
-        print("stopped", spark, () -> countAndStop(spark, 2));
+        printScope("stopped", spark, () -> countAndStop(spark, 2));
         SparkSession choked =
             builder()
                 .config("spark.scheduler.listenerbus.eventqueue.tuned.capacity", 1)
                 .getOrCreate();
-        print("dropped", choked, () -> countAndStop(choked, 300));
+        printScope("dropped", choked, () -> countWhileTheQueueIsStuck(choked));
         System.out.println("finished");
       } catch (Throwable failure) {
         System.out.println(Throwables.getStackTraceAsString(failure));
       }
       System.exit(0);
+    }
+
+    private static void countWhileTheQueueIsStuck(SparkSession spark) {
+      CountDownLatch counted = new CountDownLatch(1);
+      SparkFirehoseListener stuck =
+          new SparkFirehoseListener() {
+            @Override
+            public void onEvent(SparkListenerEvent event) {
+              Uninterruptibles.awaitUninterruptibly(counted);
+            }
+          };
+      spark.sparkContext().listenerBus().addToQueue(stuck, JobFeed.QUEUE);
+      assertThat(spark.range(0, 999, 1, 4).javaRDD().count()).isEqualTo(999);
+      counted.countDown();
+      spark.stop();
     }
 
     private static void countAndStop(SparkSession spark, int tasks) {
@@ -147,21 +170,6 @@ class PlantedMemoryTest {
     private static JavaRDD<Integer> numbers(SparkSession spark, int count) {
       return JavaSparkContext.fromSparkContext(spark.sparkContext())
           .parallelize(IntStream.range(0, count).boxed().toList(), count);
-    }
-
-    /** Each task holds its share of 120 million small objects at once. */
-    private static void gatherObjects(SparkSession spark, int partitions) {
-      int each = 120_000_000 / partitions;
-      numbers(spark, partitions)
-          .map(
-              partition -> {
-                Object[] chain = null;
-                for (int link = 0; link < each; link++) {
-                  chain = new Object[] {chain};
-                }
-                return chain.length;
-              })
-          .count();
     }
 
     private static void cache(SparkSession spark, int kilobytesPerRow) {

@@ -1,10 +1,18 @@
 package dev.tuned.diagnose.planted;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import static dev.tuned.diagnose.planted.Jobs.followed;
+import static dev.tuned.diagnose.planted.Jobs.only;
+import static dev.tuned.diagnose.planted.Jobs.both;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static dev.tuned.diagnose.planted.Jobs.TASKS;
+import static dev.tuned.diagnose.planted.Jobs.TIME;
 
 import static dev.tuned.diagnose.planted.Jobs.cleared;
 import static dev.tuned.diagnose.planted.Jobs.drawn;
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
-import static dev.tuned.diagnose.planted.Jobs.slowly;
+import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -39,12 +47,12 @@ class PlantedPartitionsTest {
     rows.selectExpr("id", "hash(id)").coalesce(1).write().option("compression", "gzip").csv(path);
     Dataset<Row> read = spark.read().schema("id long, hash int").csv(path);
 
-    Finding finding = drawn(TOO_FEW, spark, () -> run(read.select(slowly(col("id")))));
+    Finding finding = only(TOO_FEW, live(spark, () -> run(read.select(byUdf(col("id"))))));
 
     assertThat(finding.evidence()).contains("1 task on 2 cores", "gzip");
     assertThat(finding.remedy()).contains("repartition(2)");
     assertThat(Tuned.check(read).findings(TOO_FEW)).hasSize(1);
-    Report after = report(spark, () -> run(read.repartition(2).select(slowly(col("id")))));
+    Report after = live(spark, () -> run(read.repartition(2).select(byUdf(col("id")))));
     assertThat(after.stages()).last().extracting(StageSummary::tasks).isEqualTo(2);
     assertThat(after.findings(TOO_FEW))
         .noneMatch(left -> left.stages().contains(after.stages().get(1).id()));
@@ -60,49 +68,47 @@ class PlantedPartitionsTest {
       Dataset<Row> whole = spark.read().jdbc(url, table, new Properties());
       Dataset<Row> split = spark.read().jdbc(url, table, "id", 0, 100_000, 2, new Properties());
 
-      Report report = report(spark, () -> run(whole.select(slowly(col("id")))));
+      Dataset<Row> bunched = spark.read().jdbc(url, table, "id", 0, 1_000_000, 4, new Properties());
+      String[] predicates = IntStream.range(0, 4).mapToObj(task -> "ABS(MOD(COALESCE(id, 0), 4)) = " + task).toArray(String[]::new);
+      Dataset<Row> hashed = spark.read().jdbc(url, table, predicates, new Properties());
 
-      assertThat(report.findings(TOO_FEW)).singleElement().asString().contains("numPartitions=2");
-      assertThat(report.toJson()).doesNotContain("hunter2", "classified");
+      Jobs.Both both = both(spark, () -> run(whole));
+
+      assertThat(followed(TOO_FEW, whole, split, TIME).remedy()).contains("numPartitions=2");
+      assertThat(followed("skew", tripled(bunched), tripled(hashed), TIME).remedy()).contains("ABS(MOD(COALESCE(");
+      assertThat(both.live().toJson() + both.logged().toJson()).doesNotContain("hunter2", "classified");
       assertThat(Tuned.check(whole).findings(TOO_FEW)).hasSize(1);
       assertThat(Tuned.check(split).findings()).isEmpty();
-      cleared(TOO_FEW, spark, () -> run(split.select(slowly(col("id")))));
-    }
+      } }
+
+  /** An uneven input is a finding only in a stage of some length. */
+  private static Dataset<Row> tripled(Dataset<Row> ids) {
+    return ids.selectExpr("explode(array(id, id, id))");
   }
 
   @Test
   void throttlingCoalesce() {
-    Dataset<Row> worked = rows.select(slowly(col("id")));
+    Dataset<Row> worked = rows.select(byUdf(col("id")));
 
-    Finding finding = drawn(TOO_FEW, spark, () -> run(worked.coalesce(1)));
-
-    assertThat(finding.evidence()).contains("coalesce");
-    cleared(TOO_FEW, spark, () -> run(worked.repartition(1)));
+    assertThat(followed(TOO_FEW, worked.coalesce(1), worked, TIME).evidence()).contains("coalesce");
+    assertThat(followed(TOO_FEW, worked.repartition(1), worked, TIME).evidence()).contains("repartition(1)");
   }
 
   @Test
   void tooManyPartitions() {
-    Finding finding = drawn("too-many-partitions", spark, () -> run(rows.repartition(500)));
+    Finding finding = followed("too-many-partitions", rows.repartition(500), rows.repartition(2), TASKS);
 
     assertThat(finding.evidence()).contains("500 tasks");
-    cleared("too-many-partitions", spark, () -> run(rows.repartition(2)));
+    
   }
 
   @Test
   void aqeOff() {
     SparkSession off = TestSpark.session(Map.of("spark.sql.adaptive.enabled", "false"));
-    Runnable job = () -> run(off.range(0, 100_000, 1, 2).groupBy(expr("id % 7")).count());
+    Function<SparkSession, Dataset<Row>> counts = session -> session.range(0, 100_000, 1, 2).groupBy(expr("id % 7")).count();
 
-    Finding finding =
-        drawn(
-            "aqe-off",
-            off,
-            () -> {
-              job.run();
-              off.conf().set("spark.sql.adaptive.enabled", true);
-            });
+    Finding finding = followed("aqe-off", counts.apply(off), counts.apply(spark), TASKS);
 
     assertThat(finding.remedy()).contains("spark.sql.adaptive.enabled=true");
-    cleared("aqe-off", off, job);
   }
 }

@@ -1,10 +1,24 @@
 package dev.tuned.diagnose.planted;
+import static dev.tuned.diagnose.planted.Jobs.report;
+import java.util.function.ToLongFunction;
+import dev.tuned.Tuned;
+import dev.tuned.diagnose.Report;
+import java.util.ArrayList;
+import dev.tuned.internal.runtime.TunedKeys;
+import java.util.List;
+import static dev.tuned.diagnose.planted.Jobs.digest;
+import static dev.tuned.diagnose.planted.Jobs.compared;
+import static dev.tuned.diagnose.planted.Jobs.followed;
+import static dev.tuned.diagnose.planted.Jobs.only;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static dev.tuned.diagnose.planted.Jobs.SHUFFLED;
+import static org.apache.spark.sql.functions.sum;
 
 import static dev.tuned.diagnose.planted.Jobs.cleared;
 import static dev.tuned.diagnose.planted.Jobs.drawn;
 import static dev.tuned.diagnose.planted.Jobs.hotFacts;
 import static dev.tuned.diagnose.planted.Jobs.run;
-import static dev.tuned.diagnose.planted.Jobs.slowly;
+import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.collect_list;
@@ -30,6 +44,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PlantedSkewTest {
+  private static final ToLongFunction<Report> LARGEST_SHUFFLE_READ =
+      report -> report.stages().stream().filter(stage -> stage.shuffleRead().bytes() > 0).mapToLong(stage -> stage.taskBytes().max()).max().orElse(0);
+
   private final SparkSession spark =
       TestSpark.session(
           Map.of(
@@ -39,65 +56,62 @@ class PlantedSkewTest {
 
   @Test
   void joinSaysWhyAqeDidNotSplitIt() {
+    SparkSession forced = TestSpark.session(Map.of(
+        "spark.sql.autoBroadcastJoinThreshold", "-1", "spark.sql.adaptive.coalescePartitions.enabled", "false", TunedKeys.FORCE_APPLY, "true"));
     Dataset<Row> dimension = spark.range(0, 100_000, 1, 2).toDF("k");
+    Dataset<Row> salted = Tuned.saltedJoin(hotFacts(forced), forced.range(0, 100_000, 1, 2).toDF("k"), "k");
+    List<Object> rows = new ArrayList<>();
 
-    Finding skew =
-        drawn("skew", spark, () -> run(facts.join(dimension, "k").select(slowly(col("id")))));
+    Report before = report(spark, () -> rows.add(digest(facts.join(dimension, "k"))));
+    Report after = live(forced, () -> rows.add(digest(salted)));
 
+    Finding skew = compared("skew", before, after, LARGEST_SHUFFLE_READ);
+    assertThat(rows.get(1)).isEqualTo(rows.get(0));
     assertThat(skew.evidence()).contains("join on k", "under the 256 MB");
-    assertThat(skew.remedy()).contains("Tuned.saltedJoin");
-    assertThat(skew.cost()).isPositive();
-    cleared(
-        "skew", spark, () -> run(facts.join(broadcast(dimension), "k").select(slowly(col("id")))));
+    assertThat(skew.remedy()).contains("Tuned.saltedJoin", "skewJoin rule");
+    assertThat(after.queries().stream().flatMap(query -> query.decisions().stream())).isNotEmpty();
+  }
+
+  @Test
+  void windowOverNullKeysKeepsThemWhenItsRemedyIsFollowed() {
+    Dataset<Row> nulls = facts.selectExpr("id", "nullif(k, 0) k");
+    Dataset<Row> totals = nulls.groupBy(col("k").as("key")).agg(sum("id").as("total"));
+    Dataset<Row> joined = nulls.join(broadcast(totals), col("k").eqNullSafe(col("key"))).drop("key");
+
+    Finding skew = followed("skew", nulls.withColumn("total", sum("id").over(Window.partitionBy("k"))), joined, LARGEST_SHUFFLE_READ);
+
+    assertThat(skew.evidence()).contains("window over k", "cannot split a window");
+    assertThat(skew.remedy()).contains("eqNullSafe").doesNotContain("skewJoin", "saltedJoin");
   }
 
   @Test
   void windowIsNamedEvenWhenAqeMergesItIntoOneTask() {
     SparkSession merging = TestSpark.session();
-    Function<Column[], Dataset<Row>> ranked =
-        keys ->
-            hotFacts(merging)
-                .withColumn("rank", row_number().over(Window.partitionBy(keys).orderBy("id")))
-                .select(col("rank"), slowly(col("id")));
+    Dataset<Row> ranked = hotFacts(merging).withColumn("rank", row_number().over(Window.partitionBy("k").orderBy("id")));
 
-    Finding skew = drawn("skew", merging, () -> run(ranked.apply(new Column[] {col("k")})));
+    Report before = live(merging, () -> run(ranked));
+    Report after = live(merging, () -> run(ranked.where("rank <= 3")));
 
-    assertThat(skew.evidence()).contains("window over k", "cannot split a window");
-    assertThat(skew.toString()).doesNotContain("skewJoin", "saltedJoin");
-    cleared("skew", merging, () -> run(ranked.apply(new Column[] {col("k"), expr("id % 64")})));
+    assertThat(compared("skew", before, after, SHUFFLED).evidence()).contains("window over k");
   }
 
   @Test
   void collectListIsNamed() {
-    UDF1<Integer, Integer> digest =
-        length -> {
-          Thread.sleep(length / 90);
-          return length;
-        };
-    Column digested = udf(digest, DataTypes.IntegerType).apply(size(collect_list("id")));
-
-    Finding skew = drawn("skew", spark, () -> run(facts.groupBy("k").agg(digested)));
+    Finding skew = followed("skew", facts.groupBy("k").agg(size(collect_list("id"))), facts.groupBy("k").count(), LARGEST_SHUFFLE_READ);
 
     assertThat(skew.evidence()).contains("aggregate (collect_list) by k");
-    assertThat(skew.remedy()).contains("Tuned.saltedAggregate");
+    assertThat(skew.remedy()).contains("shrinks its input");
     assertThat(skew.toString()).doesNotContain("skewJoin", "saltedJoin");
-    cleared("skew", spark, () -> run(facts.groupBy(col("k"), expr("id % 64")).agg(digested)));
   }
 
   @Test
   void write(@TempDir Path folder) {
-    Function<Dataset<Row>, Runnable> writing =
-        rows ->
-            () ->
-                rows.withColumn("id", slowly(col("id")))
-                    .write()
-                    .mode("overwrite")
-                    .parquet(folder.toString());
+    Report before = report(spark, () -> facts.repartition(col("k")).write().parquet(folder + "/plain"));
+    Report after = live(spark, () -> Tuned.write(facts).parquet(folder + "/sized"));
 
-    Finding skew = drawn("skew", spark, writing.apply(facts.repartition(col("k"))));
-
-    assertThat(skew.evidence()).contains("write by k");
-    assertThat(skew.remedy()).contains("Tuned.write");
-    cleared("skew", spark, writing.apply(facts));
+    assertThat(only("skew", before).evidence()).contains("write by k");
+    assertThat(only("skew", before).remedy()).contains("Tuned.write");
+    assertThat(after.findings()).isEmpty();
+    assertThat(digest(spark.read().parquet(folder + "/sized"))).isEqualTo(digest(facts));
   }
 }

@@ -1,4 +1,5 @@
 package dev.tuned.internal.diagnose.record;
+import dev.tuned.internal.diagnose.Owner;
 
 import dev.tuned.diagnose.CacheSummary;
 import dev.tuned.internal.diagnose.Labels;
@@ -28,7 +29,11 @@ final class CacheRecorder {
   private final Map<Integer, Entry> entries = new LinkedHashMap<>();
   private final Map<Integer, Stored> storedBefore;
 
-  CacheRecorder(Map<Integer, Stored> storedBefore) {
+  private final boolean seesBlocks;
+
+  /** If it sees no blocks, as in most event logs, a cache that was computed counts as stored. */
+  CacheRecorder(Map<Integer, Stored> storedBefore, boolean seesBlocks) {
+    this.seesBlocks = seesBlocks;
     this.storedBefore = storedBefore;
   }
 
@@ -38,7 +43,7 @@ final class CacheRecorder {
       if (rdd.storage() == Storage.NONE || DELTAS_OWN.matcher(rdd.name()).lookingAt()) {
         continue;
       }
-      Entry entry = entries.computeIfAbsent(rdd.id(), id -> new Entry(rdd, action.codeLine()));
+      Entry entry = entries.computeIfAbsent(rdd.id(), id -> new Entry(rdd));
       long readers = reached.stream().filter(other -> other.parents().contains(rdd.id())).count();
       // Within a query, a stage that ends in the cache only fills it for the stages that follow.
       entry.usedBy(stage, action, readers == 0 && !action.isQuery() ? 1 : readers);
@@ -53,10 +58,13 @@ final class CacheRecorder {
   /** Notes that a stage has computed every partition of the caches that it passed through. */
   void stageSucceeded(Stage stage) {
     for (Entry entry : entries.values()) {
-      entry.computedWhole |=
-          entry.stages.contains(stage.id())
-              && !stage.isPartial()
-              && stage.tasks() >= entry.partitions;
+      if (entry.stages.contains(stage.id()) && !stage.isPartial() && stage.tasks() >= entry.partitions) {
+        entry.computedWhole = true;
+        entry.rows = Math.max(entry.rows, stage.rows());
+        if (!seesBlocks) {
+          entry.stored.set(0, entry.partitions);
+        }
+      }
     }
   }
 
@@ -68,10 +76,10 @@ final class CacheRecorder {
     entry(rdd).ifPresent(entry -> entry.released = true);
   }
 
-  List<RecordedCache> caches(ClusterState cluster) {
+  List<RecordedCache> caches(Set<Integer> persisted) {
     return entries.values().stream()
         .filter(entry -> entry.usedByUser)
-        .map(entry -> entry.toCache(cluster))
+        .map(entry -> entry.toCache(persisted))
         .toList();
   }
 
@@ -92,7 +100,7 @@ final class CacheRecorder {
   private final class Entry {
     private final int id;
     private final String name;
-    private final String codeLine;
+    
     private final int partitions;
     private final boolean wantsMemory;
     private final boolean checkpoint;
@@ -100,15 +108,17 @@ final class CacheRecorder {
     private final BitSet leftMemory = new BitSet();
     private final Set<Integer> stages = new HashSet<>();
     private long bytes;
-    private long reads;
+    private long rows;
+ private long reads;
+ private String codeLine = "";
     private boolean usedByUser;
     private boolean computedWhole;
     private boolean released;
 
-    Entry(Rdd rdd, String codeLine) {
+    Entry(Rdd rdd) {
       id = rdd.id();
       name = Labels.ofCache(rdd.name());
-      this.codeLine = codeLine;
+      
       partitions = rdd.partitions();
       wantsMemory = rdd.storage() == Storage.MEMORY;
       checkpoint = rdd.callSite().startsWith("localCheckpoint");
@@ -116,7 +126,8 @@ final class CacheRecorder {
 
     void usedBy(StageStart stage, ActionRecorder action, long readers) {
       released = false; // An RDD can be persisted again.
-      usedByUser |= !action.isInternal();
+      usedByUser |= action.owner() == Owner.USER;
+      codeLine = codeLine.isEmpty() ? action.statement().codeLine() : codeLine;
       reads += readers;
       if (stages.size() < MOST_STAGES) {
         stages.add(stage.attempt().stage());
@@ -133,7 +144,7 @@ final class CacheRecorder {
       }
     }
 
-    RecordedCache toCache(ClusterState cluster) {
+    RecordedCache toCache(Set<Integer> persisted) {
       boolean older = before(id).partitions() > 0;
       // Spark says nothing of a partition that it had no room for, and does not keep on disk.
       BitSet seen = (BitSet) stored.clone();
@@ -149,8 +160,8 @@ final class CacheRecorder {
               leftMemory.cardinality() + refused,
               reads,
               !older && (computedWhole || !stored.isEmpty()),
-              !released && cluster.persisted().contains(id) && (older || !stored.isEmpty()));
-      return new RecordedCache(summary, checkpoint, Set.copyOf(stages));
+              !released && persisted.contains(id) && (older || !stored.isEmpty()));
+      return new RecordedCache(summary, seesBlocks ? bytes : Long.BYTES * rows, checkpoint, Set.copyOf(stages));
     }
   }
 }

@@ -1,4 +1,9 @@
 package dev.tuned.internal.diagnose.record;
+import dev.tuned.internal.diagnose.Labels;
+import dev.tuned.internal.events.JobObserver;
+import java.util.Set;
+import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.events.JobObserver.Merged;
 
 import dev.tuned.diagnose.ExecutorSummary;
 import dev.tuned.diagnose.Totals;
@@ -20,14 +25,14 @@ import org.apache.spark.sql.SparkSession;
  * Everything that the rules judge.
  *
  * @param ran false for a plan that has only been checked, and so has no stages
+ * @param statementCount all the statements, also those that have been forgotten
  * @param driverHeap the driver's live heap after successive collections
  */
 public record Facts(
     boolean ran,
     ClusterState cluster,
     Totals totals,
-    List<RecordedAction> actions,
-    List<RecordedCache> caches,
+    long statementCount, List<RecordedStatement> statements, List<Repeats.Repeat> repeats, List<RecordedCache> caches,
     List<ExecutorSummary> executors,
     List<Long> driverHeap) {
 
@@ -56,27 +61,37 @@ public record Facts(
 
   public static Facts planned(Dataset<?> dataset) {
     SparkSession spark = dataset.sparkSession();
+    String line = CodeLines.ofCaller();
+    QueryOutline outline = QueryOutline.planned(dataset);
     RecordedAction action =
-        new RecordedAction(
-            CodeLines.ofCaller(),
-            QuerySettings.from(spark.conf()::get),
-            false,
-            false,
-            QueryOutline.planned(dataset),
-            List.of(),
-            Written.NOTHING);
+        new RecordedAction(line, QuerySettings.from(spark.conf()::get), false, Owner.USER, outline, List.of(), Written.NOTHING, Merged.NOTHING, Set.of());
+    List<String> tables = action.sources().map(ScanSource::name).distinct().toList();
+    RecordedStatement statement =
+        new RecordedStatement(JobObserver.NO_QUERY, line, "check", outline.statement(), tables, 0, 0, 0, null, List.of(action), List.of());
     ClusterState cluster = ClusterState.of(spark.sparkContext());
-    return new Facts(false, cluster, Totals.NONE, List.of(action), List.of(), List.of(), List.of());
+    return new Facts(false, cluster, Totals.NONE, 1, List.of(statement), List.of(), List.of(), List.of(), List.of());
   }
 
-  /** Returns the actions that the user can do something about. */
+  public Stream<RecordedAction> actions() {
+    return statements.stream().flatMap(statement -> statement.actions().stream());
+  }
+
+  /** Returns the actions whose plans the user wrote. */
   public Stream<RecordedAction> usersActions() {
-    return actions.stream().filter(action -> !action.internal());
+    return actions().filter(action -> action.owner() == Owner.USER);
   }
 
+  /** Returns the stages of {@link #usersActions}. */
   public Stream<Run> runs() {
-    return usersActions()
-        .flatMap(action -> action.stages().stream().map(stage -> new Run(action, stage)));
+    return runsOnUsersRows().filter(run -> run.action.owner() == Owner.USER);
+  }
+
+  /** Returns the stages on the user's rows: those of Delta's commands too, and no file listing. */
+  public Stream<Run> runsOnUsersRows() {
+    return actions()
+        .filter(RecordedAction::isOnUsersRows)
+        .flatMap(action -> action.stages().stream().map(stage -> new Run(action, stage)))
+.filter(run -> !run.stage.summary().description().equals(Labels.LISTING));
   }
 
   /** Returns the operators of these kinds that ran, or in a checked plan, that would. */

@@ -1,4 +1,5 @@
 package dev.tuned.internal.diagnose.record;
+import org.jspecify.annotations.Nullable;
 
 import dev.tuned.diagnose.ExecutorSummary;
 import dev.tuned.internal.events.ClusterState;
@@ -17,6 +18,8 @@ public final class MemoryRecorder {
 
   private final Map<String, Peaks> executors = new HashMap<>();
   private final List<Long> driverHeap = new ArrayList<>();
+  private final @Nullable DriverHeap ownHeap;
+  private final boolean executorsAreHere;
   private long readingsPerPoint = 1;
   private long readingsInLastPoint;
 
@@ -24,6 +27,18 @@ public final class MemoryRecorder {
     private long tasks;
     private long heap;
     private long taskMemory;
+  }
+
+  /** The heap is this JVM's, if the application runs in it. */
+  public MemoryRecorder(@Nullable DriverHeap ownHeap, boolean executorsAreHere) {
+    this.ownHeap = ownHeap;
+    this.executorsAreHere = executorsAreHere;
+  }
+
+  void readDriverHeap() {
+    if (ownHeap != null) {
+      ownHeap.newReading().ifPresent(this::liveDriverHeapSeen);
+    }
   }
 
   void taskEnded(Task task) {
@@ -35,6 +50,9 @@ public final class MemoryRecorder {
     Peaks peaks = executors.computeIfAbsent(task.executor(), id -> new Peaks());
     peaks.tasks++;
     peaks.taskMemory = Math.max(peaks.taskMemory, task.peakMemory());
+    if (executorsAreHere) {
+      heapSeen(task.executor(), DriverHeap.inUse());
+    }
   }
 
   void heapSeen(String executor, long bytes) {

@@ -1,4 +1,10 @@
 package dev.tuned.internal.diagnose.record;
+import java.util.Set;
+import java.util.stream.Stream;
+import dev.tuned.internal.events.ScanSource;
+import dev.tuned.internal.diagnose.Owner;
+import java.util.Collections;
+import dev.tuned.internal.events.JobObserver.Merged;
 
 import dev.tuned.internal.events.JobObserver.Written;
 import dev.tuned.internal.events.Operator;
@@ -10,19 +16,46 @@ import java.util.List;
 /**
  * What the rules know of one query, or of one job that belongs to no query.
  *
- * @param internal whether Tuned or Delta ran it for its own purposes
+ * @param helpers the helpers and rules of Tuned's that made a decision for its statement
  */
 public record RecordedAction(
     String codeLine,
     QuerySettings settings,
     boolean streaming,
-    boolean internal,
-    QueryOutline outline,
-    List<Stage> stages,
-    Written written) {
+    Owner owner, QueryOutline outline, List<Stage> stages, Written written, Merged merged, Set<String> helpers) implements History.Item {
+  private static final int STAGE_WEIGHT = 12;
 
-  long millis() {
+  @Override
+  public long worth() {
     return millis(stages);
+  }
+
+  @Override
+  public long weight() {
+    return 1L
+        + outline.parts().size()
+        + outline.operators().stream().mapToLong(step -> 1 + step.keys().size() / 8).sum()
+        + stages.stream().mapToLong(stage -> STAGE_WEIGHT + stage.lineage().steps().size() / 8).sum();
+  }
+
+  /** Returns a copy that knows what was not known of its statement when it ended. */
+  RecordedAction within(String line, Set<String> decided) {
+    List<Stage> placed = stages.stream().map(stage -> stage.at(line)).toList();
+    return new RecordedAction(line, settings, streaming, owner, outline, placed, written, merged, decided);
+  }
+
+  /** Returns whether Tuned chose how its rows are partitioned. */
+  public boolean isPartitionedByTuned() {
+    return !Collections.disjoint(helpers, Set.of(TunedsShuffles.HELPER, "write", "sizedWrite"));
+  }
+
+  /** Returns whether it works on the user's rows, and not on Delta's log or for Tuned. */
+  public boolean isOnUsersRows() {
+    return owner == Owner.USER || owner == Owner.DELTA_COMMAND;
+  }
+
+  public Stream<ScanSource> sources() {
+    return outline.operators().stream().map(Operator::source).flatMap(Stream::ofNullable);
   }
 
   public static long millis(Collection<Stage> stages) {

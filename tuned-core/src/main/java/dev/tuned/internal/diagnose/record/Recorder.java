@@ -1,95 +1,158 @@
 package dev.tuned.internal.diagnose.record;
-
-import dev.tuned.diagnose.Totals;
-import dev.tuned.internal.diagnose.Labels;
-import dev.tuned.internal.diagnose.Words;
-import dev.tuned.internal.diagnose.record.StageRecorder.Origin;
-import dev.tuned.internal.events.ClusterState;
-import dev.tuned.internal.events.JobObserver;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import dev.tuned.internal.events.JobObserver;
+import com.google.common.collect.ArrayListMultimap;
+import dev.tuned.internal.diagnose.Owner;
+import java.util.ArrayList;
+import dev.tuned.internal.diagnose.Words;
 import java.util.Set;
+import dev.tuned.diagnose.DecisionSummary;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import java.util.LinkedHashMap;
+import java.time.Duration;
+import java.util.Queue;
+import com.google.common.collect.ListMultimap;
+import java.util.List;
+import com.google.common.collect.EvictingQueue;
+import java.util.stream.Stream;
+import dev.tuned.diagnose.Totals;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.diagnose.Labels;
+import java.util.Optional;
+import dev.tuned.internal.events.Failure;
+import dev.tuned.internal.diagnose.record.StageRecorder.Origin;
 
 /**
  * Turns events into {@link Facts}. Any event may have been dropped, so everything that waits for a
  * later one has a limit, past which the oldest is closed as it stands.
  */
 public final class Recorder implements JobObserver {
-  private static final int MOST_OPEN = 128;
-  private static final int MOST_CALL_SITES = 512;
+  private static final int MOST_OPEN = 256;
+  private static final int ROOM = 24_000;
+  private static final int MAX_WAITING_DECISIONS = 20;
 
   private final long openedAt;
-  private final boolean local;
-  private final DriverHeap driverHeap;
+  private final boolean wholeApplication;
   private final CacheRecorder caches;
-  private final MemoryRecorder memory = new MemoryRecorder();
-  private final ActionHistory history = new ActionHistory();
-  private final Map<Long, String> callSites = new LinkedHashMap<>();
-  private final Map<Long, ActionRecorder> queries = new LinkedHashMap<>();
+  private final MemoryRecorder memory;
+  private final History<RecordedStatement> history = new History<>(ROOM);
+  private final Repeats repeats = new Repeats();
+  private final TunedsShuffles tunedsShuffles = new TunedsShuffles();
+ private final OpenQueries queries = new OpenQueries(this::abandon);
   private final Map<Integer, RunningJob> jobs = new LinkedHashMap<>();
   private final Map<Attempt, StageRecorder> stages = new LinkedHashMap<>();
+
+  /** Made outside any query, as a helper's are, and so for the next one. */
+  private final Queue<DecisionSummary> waitingDecisions = EvictingQueue.create(MAX_WAITING_DECISIONS);
+
   private Totals totals = Totals.NONE;
+  private long statements;
+  private long clock;
+  private long idleMillis;
   private long expectedTasks;
   private long missingTasks;
   private long cutShort;
 
   private record RunningJob(List<Integer> stages, Origin origin) {}
 
-  public Recorder(long openedAt, ClusterState cluster, DriverHeap driverHeap) {
+  private Recorder(long openedAt, boolean wholeApplication, CacheRecorder caches, MemoryRecorder memory) {
     this.openedAt = openedAt;
-    this.driverHeap = driverHeap;
-    local = cluster.local();
-    caches = new CacheRecorder(cluster.stored());
+    this.wholeApplication = wholeApplication;
+    this.caches = caches;
+    this.memory = memory;
+    clock = openedAt;
+  }
+
+  /** Records work of this JVM's context. */
+  public static Recorder live(long openedAt, boolean wholeApplication, ClusterState cluster, DriverHeap heap) {
+    return new Recorder(
+        openedAt, wholeApplication, new CacheRecorder(cluster.stored(), true), new MemoryRecorder(heap, cluster.local()));
+  }
+
+  /** Records an event log, which may or may not tell of cached partitions. */
+  public static Recorder ofLog(long startedAt, boolean logsBlocks) {
+    return new Recorder(startedAt, true, new CacheRecorder(Map.of(), logsBlocks), new MemoryRecorder(null, false));
+  }
+
+  /** Notes a decision of Tuned's, made while this SQL execution was planned or run. */
+  public synchronized void decided(long query, long root, DecisionSummary decision) {
+    if (query == NO_QUERY) {
+      waitingDecisions.add(decision);
+    } else {
+      queries.find(query, root).statement().decided(decision);
+    }
   }
 
   @Override
-  public synchronized void queryStarted(long query, String callSite) {
-    callSites.put(query, callSite);
-    trim(callSites, MOST_CALL_SITES, forgotten -> {});
+  public synchronized void queryStarted(Query query) {
+    queries.started(query);
   }
 
   @Override
-  public synchronized void queryEnded(long query, Outliner outliner) {
-    callSites.remove(query);
-    ActionRecorder action = queries.remove(query);
-    if (action != null) {
-      try {
+  public synchronized void queryEnded(long query, long time, @Nullable Failure failure, Outliner outliner) {
+    ActionRecorder action = queries.remove(query).orElse(null);
+    if (action == null) {
+      return;
+    }
+    action.failed(failure);
+    if (wholeApplication && failure != null) {
+      action.statement().observe();
+    }
+    try {
+      if (action.hasJobs() || (action.isHead() && action.statement().isObserved())) {
+        advance(time);
         action.readPlan(outliner);
-      } finally {
-        finish(action);
+ tunedsShuffles.recognize(action.outline(), action.statement());
       }
+    } finally {
+      finish(action);
     }
   }
 
   @Override
   public synchronized void filesWritten(long query, Written written) {
-    Optional.ofNullable(queries.get(query)).ifPresent(action -> action.wrote(written));
+    queries.get(query).ifPresent(action -> action.wrote(written));
   }
 
   @Override
   public synchronized void jobStarted(Job job) {
-    ActionRecorder action =
-        job.query() == NO_QUERY
-            ? new ActionRecorder(job, job.callSite())
-            : queries.computeIfAbsent(
-                job.query(),
-                query -> new ActionRecorder(job, callSites.getOrDefault(query, job.callSite())));
+    advance(job.time());
+    ActionRecorder action = actionOf(job);
+    action.jobStarted(job);
+    if (action.owner() != Owner.TUNED) {
+      waitingDecisions.forEach(action.statement()::decided);
+      waitingDecisions.clear();
+    }
     Origin origin = new Origin(action, Labels.ofJob(job.description()), job.broadcast());
     jobs.put(job.id(), new RunningJob(job.stages(), origin));
-    trim(queries, MOST_OPEN, this::abandon);
     trim(jobs, MOST_OPEN, this::abandon);
   }
 
+  /** A job that Tuned runs while the user's query is planned has that query's id. */
+  private ActionRecorder actionOf(Job job) {
+    ActionRecorder query = job.query() == NO_QUERY ? null : queries.find(job.query(), job.root());
+    if (query != null && (query.owner() == Owner.TUNED || Labels.ownerOf(job.description()) != Owner.TUNED)) {
+      return query;
+    }
+    ActionRecorder action =
+        query == null
+            ? new ActionRecorder(new StatementRecorder(NO_QUERY, NO_QUERY), true, false)
+            : new ActionRecorder(query.statement(), false, false);
+    action.started(job.time(), job.description(), job.callSite(), "");
+    return action;
+  }
+
   @Override
-  public synchronized void jobEnded(int id) {
-    RunningJob job = jobs.remove(id);
-    if (job != null && !job.origin().action().isQuery()) {
-      finish(job.origin().action());
+  public synchronized void jobEnded(int id, long time, @Nullable Failure failure) {
+    RunningJob job = jobs.get(id);
+    if (job != null) {
+      advance(time);
+      jobs.remove(id);
+      job.origin().action().failed(failure);
+      if (!job.origin().action().isQuery()) {
+        finish(job.origin().action());
+      }
     }
   }
 
@@ -97,7 +160,7 @@ public final class Recorder implements JobObserver {
   public synchronized void stageStarted(StageStart stage) {
     for (RunningJob job : jobs.values()) {
       if (job.stages().contains(stage.attempt().stage())) {
-        stages.put(stage.attempt(), new StageRecorder(stage, job.origin()));
+        stages.put(stage.attempt(), new StageRecorder(stage, job.origin(), clock));
         caches.stageStarted(stage, job.origin().action());
         trim(stages, MOST_OPEN, oldest -> cutShort++);
         return;
@@ -107,12 +170,17 @@ public final class Recorder implements JobObserver {
   }
 
   @Override
-  public synchronized void stageEnded(
-      Attempt attempt, long time, boolean failed, Set<Long> metrics) {
+  public synchronized void rowsMerged(Attempt attempt, Merged merged) {
+    Optional.ofNullable(stages.get(attempt)).ifPresent(stage -> stage.action().merged(merged));
+  }
+
+  @Override
+  public synchronized void stageEnded(Attempt attempt, long time, boolean failed, Set<Long> metrics) {
     StageRecorder recorder = stages.remove(attempt);
     if (recorder == null) {
       return;
     }
+    advance(time);
     Stage stage = record(recorder, time, metrics);
     if (!failed) {
       expectedTasks += stage.tasks();
@@ -127,9 +195,6 @@ public final class Recorder implements JobObserver {
     if (stage != null) {
       stage.add(task);
       memory.taskEnded(task);
-      if (local) {
-        memory.heapSeen(task.executor(), DriverHeap.inUse());
-      }
     }
   }
 
@@ -150,26 +215,33 @@ public final class Recorder implements JobObserver {
 
   /** Returns what has been recorded, running stages included, and goes on recording. */
   public synchronized Facts facts(ClusterState cluster, long now) {
-    Map<ActionRecorder, List<Stage>> open = new LinkedHashMap<>();
-    queries.values().forEach(action -> open.put(action, new ArrayList<>()));
-    jobs.values().stream()
-        .map(job -> job.origin().action())
-        .filter(action -> !action.isQuery())
-        .forEach(action -> open.put(action, new ArrayList<>()));
+    ListMultimap<ActionRecorder, Stage> running = ArrayListMultimap.create();
     Totals sums = totals;
     for (StageRecorder recorder : stages.values()) {
       Stage stage = recorder.toStage(openedAt, now);
-      open.getOrDefault(recorder.action(), new ArrayList<>()).add(stage);
+      running.put(recorder.action(), stage);
       sums = sums.plus(stage.summary());
     }
-    List<RecordedAction> actions = new ArrayList<>(history.actions());
-    open.forEach((action, running) -> actions.add(action.toAction(running)));
+    Map<StatementRecorder, List<RecordedAction>> open = new LinkedHashMap<>();
+    Stream.concat(queries.all(), jobs.values().stream().map(job -> job.origin().action()).filter(action -> !action.isQuery()))
+        .filter(action -> action.statement().isObserved())
+        .forEach(
+            action -> {
+              List<RecordedAction> actions = open.computeIfAbsent(action.statement(), key -> new ArrayList<>());
+              if (action.hasJobs()) {
+                actions.add(action.toAction(running.get(action)));
+              }
+            });
+    List<RecordedStatement> all = new ArrayList<>(history.items());
+    open.forEach((statement, actions) -> all.add(statement.toStatement(actions, openedAt, now, 0)));
     return new Facts(
         true,
         cluster,
         sums.over(Duration.ofMillis(Math.max(0, now - openedAt))),
-        actions,
-        caches.caches(cluster),
+        statements + open.size(),
+        all,
+        repeats.all(),
+        caches.caches(wholeApplication ? Set.of() : cluster.persisted()),
         memory.executors(cluster),
         memory.driverHeap());
   }
@@ -205,9 +277,15 @@ public final class Recorder implements JobObserver {
     }
   }
 
+
   private void abandon(ActionRecorder action) {
-    cutShort++;
+    cutShort += action.hasJobs() ? 1 : 0;
     finish(action);
+  }
+
+  private void advance(long time) {
+    idleMillis += jobs.isEmpty() ? Math.max(0, time - clock) : 0;
+    clock = Math.max(clock, time);
   }
 
   /** A stage that outlives its action was cancelled, and counts for what it has done so far. */
@@ -215,15 +293,29 @@ public final class Recorder implements JobObserver {
     for (var running = stages.values().iterator(); running.hasNext(); ) {
       StageRecorder stage = running.next();
       if (stage.action() == action) {
-        record(stage, System.currentTimeMillis(), Set.of());
+        record(stage, clock, Set.of());
         running.remove();
       }
     }
-    history.add(action.toAction(List.of()));
-    driverHeap.newReading().ifPresent(memory::liveDriverHeapSeen);
+    StatementRecorder statement = action.statement();
+    statement.add(action.toAction(List.of()), action.isHead());
+    if (action.isHead()) {
+      queries.removeAll(statement).forEach(this::finish);
+      if (statement.isObserved()) {
+        remember(statement.toStatement(List.of(), openedAt, clock, idleMillis));
+      }
+    }
   }
 
-  private static <V> void trim(Map<?, V> oldestFirst, int limit, Consumer<V> onRemoval) {
+  private void remember(RecordedStatement statement) {
+    history.add(statement);
+    repeats.add(statement);
+    statements++;
+    idleMillis = 0;
+    memory.readDriverHeap();
+  }
+
+  static <V> void trim(Map<?, V> oldestFirst, int limit, Consumer<V> onRemoval) {
     if (oldestFirst.size() > limit) {
       var values = oldestFirst.values().iterator();
       V oldest = values.next();

@@ -12,6 +12,7 @@ import java.util.Set;
  * @param slowest its slowest task
  * @param hungriest the task that needed the most memory
  * @param outcomes the ways in which its tasks ended
+ * @param lostMillis the time of the tasks that failed
  * @param broadcast whether it computed a side of a join to be broadcast
  */
 public record Stage(
@@ -20,14 +21,23 @@ public record Stage(
     Traffic traffic,
     Task slowest,
     Task hungriest,
-    Set<Outcome> outcomes,
-    boolean broadcast) {
+    Set<Outcome> outcomes, long lostMillis, boolean broadcast) {
 
   /** Fewer rows than this take as long to start on as to process. */
   public static final long MANY_ROWS = 50_000;
 
   /** No warm-up takes this long, so the time is real however few the rows. */
   private static final long LONG_MILLIS = 10_000;
+
+  /** Returns a copy with the user's line, which Spark may tell only after the stage has run. */
+  Stage at(String codeLine) {
+    StageSummary placed =
+        new StageSummary(
+            summary.id(), summary.attempt(), summary.description(), codeLine, summary.start(), summary.time(),
+            summary.tasks(), summary.failedTasks(), summary.taskMillis(), summary.taskBytes(), summary.taskRows(),
+            summary.input(), summary.output(), summary.shuffleRead(), summary.shuffleWritten(), summary.spilled(), summary.gc());
+    return new Stage(placed, lineage, traffic, slowest, hungriest, outcomes, lostMillis, broadcast);
+  }
 
   public int id() {
     return summary.id();

@@ -28,15 +28,16 @@ final class StageRecorder {
   private Task slowest = NO_TASK;
   private Task hungriest = NO_TASK;
   private long gcMillis;
+ private long lostMillis;
   private int succeeded;
   private int failed;
 
   /** The job that a stage runs for, and the query or job that this is a part of. */
   record Origin(ActionRecorder action, String description, boolean broadcast) {}
 
-  StageRecorder(StageStart start, Origin origin) {
+  StageRecorder(StageStart start, Origin origin, long now) {
     attempt = start.attempt();
-    startedAt = start.time();
+    startedAt = start.time() < 0 ? now : start.time();
     tasks = start.tasks();
     lineage = RddLineage.of(start.rdds());
     this.origin = origin;
@@ -57,6 +58,7 @@ final class StageRecorder {
     }
     if (task.outcome() != Outcome.SUCCEEDED) {
       failed += task.outcome() == Outcome.KILLED ? 0 : 1;
+      lostMillis += task.outcome() == Outcome.KILLED ? 0 : task.millis();
       return;
     }
     succeeded++;
@@ -76,7 +78,7 @@ final class StageRecorder {
             attempt.stage(),
             attempt.number(),
             origin.description(),
-            origin.action().codeLine(),
+            "",
             Duration.ofMillis(Math.max(0, startedAt - scopeOpenedAt)),
             Duration.ofMillis(Math.max(0, endedAt - startedAt)),
             tasks,
@@ -91,6 +93,6 @@ final class StageRecorder {
             DataSize.ofBytes(traffic.spilled()),
             Duration.ofMillis(gcMillis));
     return new Stage(
-        summary, lineage, traffic, slowest, hungriest, Set.copyOf(outcomes), origin.broadcast());
+        summary, lineage, traffic, slowest, hungriest, Set.copyOf(outcomes), lostMillis, origin.broadcast());
   }
 }

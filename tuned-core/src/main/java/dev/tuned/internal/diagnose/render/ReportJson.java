@@ -1,4 +1,6 @@
 package dev.tuned.internal.diagnose.render;
+import java.time.Instant;
+import dev.tuned.diagnose.ApplicationSummary;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
@@ -30,7 +32,8 @@ public final class ReportJson {
       new ObjectMapper()
           .registerModule(asNumber(Duration.class, Duration::toMillis, Duration::ofMillis))
           .registerModule(asNumber(DataSize.class, DataSize::bytes, DataSize::ofBytes))
-          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .registerModule(asNumber(Instant.class, Instant::toEpochMilli, Instant::ofEpochMilli))
+.disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
           .enable(
               DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES,
               DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES,
@@ -55,10 +58,25 @@ public final class ReportJson {
               + " Tuned that wrote it.",
           version,
           VERSION);
-      return MAPPER.treeToValue(json, Report.class);
+      addLaterFields((ObjectNode) json);
+ return MAPPER.treeToValue(json, Report.class);
     } catch (JsonProcessingException e) {
       throw new IllegalArgumentException(
           "Not a report: " + Words.shorten(e.getOriginalMessage()) + "." + REMEDY, e);
+    }
+  }
+
+  /** The first reports of this version lack these fields. */
+  private static void addLaterFields(ObjectNode report) {
+    report.putIfAbsent("application", MAPPER.valueToTree(ApplicationSummary.UNKNOWN));
+    report.putIfAbsent("queries", report.arrayNode());
+    report.putIfAbsent("queryCount", report.numberNode(0));
+    report.putIfAbsent("skippedRules", report.arrayNode());
+    for (JsonNode item : report.path("findings")) {
+      if (item instanceof ObjectNode finding) {
+        finding.putIfAbsent("statement", finding.textNode(""));
+        finding.putIfAbsent("tunedRule", finding.textNode(""));
+      }
     }
   }
 

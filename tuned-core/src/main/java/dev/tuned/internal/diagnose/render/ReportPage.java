@@ -1,4 +1,8 @@
 package dev.tuned.internal.diagnose.render;
+import dev.tuned.diagnose.ApplicationSummary;
+import java.util.stream.Stream;
+import static dev.tuned.internal.diagnose.render.Page.percent;
+import static dev.tuned.internal.diagnose.render.Page.figure;
 
 import static java.util.Map.entry;
 
@@ -25,14 +29,17 @@ import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.stream.Collectors;
 
-/** A report as one HTML page. Every value passes through the template, which escapes it. */
+/** A report as one HTML page. */
 public final class ReportPage {
   private static final int TIMELINE_STAGES = 200;
   private static final int CHARTED_STAGES = 8;
-  private static final Mustache TEMPLATE = compile();
+  private static final Page PAGE = new Page("report");
 
   private final Report report;
   private final Set<Integer> flagged;
+
+ /** Without those in which Delta read its log or Tuned measured. */
+ private final List<StageSummary> stages;
 
   private ReportPage(Report report) {
     this.report = report;
@@ -40,50 +47,50 @@ public final class ReportPage {
         report.findings().stream()
             .flatMap(finding -> finding.stages().stream())
             .collect(Collectors.toSet());
+    Set<Integer> overhead = report.queries().stream().flatMap(query -> query.overheadStages().stream()).collect(Collectors.toSet());
+    stages = report.stages().stream().filter(stage -> !overhead.contains(stage.id())).toList();
   }
 
   public static String render(Report report) {
-    return TEMPLATE.execute(new StringWriter(), new ReportPage(report).model()).toString();
-  }
-
-  private static Mustache compile() {
-    try {
-      String template =
-          Resources.toString(
-              Resources.getResource(ReportPage.class, "report.mustache"), StandardCharsets.UTF_8);
-      return new DefaultMustacheFactory().compile(new StringReader(template), "report");
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return PAGE.render(new ReportPage(report).model());
   }
 
   private Map<String, Object> model() {
-    List<StageSummary> shown =
-        longest(TIMELINE_STAGES).stream()
-            .sorted(Comparator.comparing(StageSummary::start))
-            .toList();
+    List<StageSummary> shown = longestInOrder(stages, TIMELINE_STAGES);
     return Map.ofEntries(
         entry("headline", ReportText.headline(report)),
+        entry("name", Words.shorten(report.application().name())),
+        entry("about", about(report.application())),
+        entry("incomplete", !report.complete()),
         entry("gaps", report.gaps()),
+        entry("applied", report.skippedRules().isEmpty() ? "" : String.join(", ", report.rules())),
+        entry("queries", new QuerySection(report, this::stage).model()),
         entry("findings", report.findings().stream().map(ReportPage::finding).toList()),
         entry("ran", !shown.isEmpty()),
         entry("totals", totals(report.totals())),
         entry("time", Words.time(report.totals().time())),
         entry("selection", selection(shown.size())),
         entry("stages", shown.stream().map(this::stage).toList()),
-        entry("charts", longest(CHARTED_STAGES).stream().map(this::charts).toList()),
+        entry("charts", longest(stages, CHARTED_STAGES).map(this::charts).toList()),
         entry("tables", List.of(executors(), caches(), decisions())));
   }
 
-  private List<StageSummary> longest(int count) {
-    return report.stages().stream()
-        .sorted(Comparator.comparing(StageSummary::time).reversed())
-        .limit(count)
-        .toList();
+  private static String about(ApplicationSummary application) {
+    return application.equals(ApplicationSummary.UNKNOWN)
+        ? ""
+        : String.join(", ", Words.date(application.start()), Words.shorten(application.id()), "Spark " + application.sparkVersion());
+  }
+
+  private static Stream<StageSummary> longest(List<StageSummary> stages, int count) {
+    return stages.stream().sorted(Comparator.comparing(StageSummary::time).reversed()).limit(count);
+  }
+
+  static List<StageSummary> longestInOrder(List<StageSummary> stages, int count) {
+    return longest(stages, count).sorted(Comparator.comparing(StageSummary::start)).toList();
   }
 
   private String selection(int shown) {
-    long all = report.totals().stages();
+    long all = report.totals().stages() - (report.stages().size() - stages.size());
     return shown < all ? Words.format("The %d longest of %,d stages. ", shown, all) : "";
   }
 
@@ -97,10 +104,6 @@ public final class ReportPage {
         figure("GC", Words.time(totals.gc())));
   }
 
-  private static Map<String, Object> figure(String label, Object value) {
-    return Map.of("label", label, "value", value);
-  }
-
   private static Map<String, Object> finding(Finding finding) {
     return Map.of(
         "rule", finding.rule(),
@@ -108,6 +111,7 @@ public final class ReportPage {
         "cost", finding.cost().isZero() ? "" : "about " + Words.time(finding.cost()),
         "repeats", finding.occurrences() > 1 ? finding.occurrences() + " times" : "",
         "line", finding.codeLine(),
+ "statement", Words.shorten(finding.statement()),
         "evidence", finding.evidence(),
         "remedy", finding.remedy());
   }
@@ -223,9 +227,5 @@ public final class ReportPage {
 
   private static String blankIfZero(DataSize size) {
     return size.bytes() == 0 ? "" : size.toString();
-  }
-
-  private static String percent(long part, long whole) {
-    return Words.format("%.2f", Math.min(100, 100.0 * part / Math.max(1, whole)));
   }
 }

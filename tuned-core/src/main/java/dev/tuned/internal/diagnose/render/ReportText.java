@@ -18,10 +18,16 @@ public final class ReportText {
     List<Finding> findings = report.findings();
     List<String> lines = new ArrayList<>();
     lines.add(headline(report) + totals(report.totals()));
+    if (!report.skippedRules().isEmpty()) {
+      lines.add("Nothing ran, so only these rules apply: " + String.join(", ", report.rules()) + ".");
+    }
     report.gaps().forEach(gap -> lines.add("This report is incomplete. " + gap));
     for (int index = 0; index < Math.min(MOST_FINDINGS, findings.size()); index++) {
       Finding finding = findings.get(index);
       lines.add((index + 1) + ". " + finding.headline());
+      if (!finding.statement().isEmpty()) {
+        lines.add("   In: " + Words.shorten(finding.statement()));
+      }
       lines.add("   " + finding.evidence());
       lines.add("   Fix: " + finding.remedy());
     }

@@ -19,7 +19,12 @@ final class AqeOffRule extends FindingRule {
   }
 
   @Override
-  Stream<Finding> find(Facts facts) {
+ boolean judgesPlans() {
+ return true;
+ }
+
+ @Override
+ Stream<Finding> find(Facts facts) {
     return facts
         .usersActions()
         .filter(action -> !action.settings().adaptive() && !action.streaming())

@@ -16,7 +16,7 @@ final class CacheUnusedRule extends CacheRule {
     CacheSummary summary = cache.summary();
     return summary.storedInScope()
         && summary.reads() <= 1
-        && summary.size().bytes() >= LEAST_BYTES
+        && cache.bytes() >= LEAST_BYTES
         && !cache.checkpoint();
   }
 

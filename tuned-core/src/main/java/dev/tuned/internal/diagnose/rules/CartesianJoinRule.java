@@ -17,16 +17,22 @@ final class CartesianJoinRule extends FindingRule {
   /** A side this small is a list of parameters, and pairing it with every row is the intent. */
   private static final long FEW_ROWS = 10;
 
-  private static final String REMEDY =
-      "Add an equality to the join condition. For a range, also join on a bucket of it, such as"
-          + " the day.";
+
+  private static final String ORS_REMEDY =
+      "Join once on each equality, and UNION ALL the results. Add (a = b) IS NOT TRUE for each earlier"
+          + " equality to the later joins, so that no pair comes twice.";
 
   CartesianJoinRule() {
     super("cartesian-join", Severity.WARNING);
   }
 
   @Override
-  Stream<Finding> find(Facts facts) {
+ boolean judgesPlans() {
+ return true;
+ }
+
+ @Override
+ Stream<Finding> find(Facts facts) {
     Stream<Finding> ofRdds =
         facts
             .runs()
@@ -49,10 +55,10 @@ final class CartesianJoinRule extends FindingRule {
 
   private Optional<Finding> judgePlan(Step join) {
     return join.operator().children().stream()
-            .anyMatch(side -> side.rows() == 0 || side.rows() == 1)
+            .anyMatch(side -> side.rows() == 1)
         ? Optional.empty()
         : Optional.of(
-            finding(join, 0, "A join has no equality, so it compares every pair of rows.", REMEDY));
+            finding(join, subject(join) + " compares every pair of rows."));
   }
 
   private Optional<Finding> judgeRun(Step join) {
@@ -69,8 +75,37 @@ final class CartesianJoinRule extends FindingRule {
     }
     String evidence =
         Words.format(
-            "A join with no equality compared up to %,.0f pairs of rows, and kept %,d.",
-            pairs, Math.max(0, join.operator().rows()));
-    return Optional.of(finding(join, join.millis(), evidence, REMEDY));
+            "%s compared up to %,.0f pairs of rows, and kept %,d.", subject(join), pairs, Math.max(0, join.operator().rows()));
+    return Optional.of(finding(join, evidence));
+  }
+
+  private static String subject(Step join) {
+    return switch (join.operator().condition()) {
+      case OR -> "A join on one equality OR another";
+      case NOT_IN -> "A NOT IN subquery";
+      case RANGE -> "A join on a range";
+      case OTHER -> "A join with no equality";
+    };
+  }
+
+  private Finding finding(Step join, String evidence) {
+    return switch (join.operator().condition()) {
+      case OR ->
+          finding(join, evidence, "orJoin", ORS_REMEDY + (join.operator().variant().matches("Inner|Cross") ? "" : " That gives the matches; find the rows without one by an anti join on each equality in turn."));
+      case NOT_IN ->
+          finding(join, evidence, "notIn",
+              "If no compared column holds a null, write NOT EXISTS, which gives the same rows then. If some may, use NOT EXISTS"
+                  + " for the rows without nulls, and NOT IN only where one side has a null.");
+      case RANGE ->
+          finding(join, evidence, "rangeJoin",
+              "Also join on a bucket, such as the day: explode each range into every bucket that it touches, with"
+                  + " explode(sequence(start div width, end div width)), and add bucket = value div width.");
+      case OTHER ->
+          finding(join, evidence, "", "Add an equality to the join condition. If every pair is meant, filter or aggregate each side first.");
+    };
+  }
+
+  private Finding finding(Step join, String evidence, String tunedRule, String remedy) {
+    return curedBy(tunedRule, join.action(), finding(join, join.millis(), evidence, remedy));
   }
 }

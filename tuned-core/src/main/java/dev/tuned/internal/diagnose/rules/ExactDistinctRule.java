@@ -23,7 +23,12 @@ final class ExactDistinctRule extends FindingRule {
   }
 
   @Override
-  Stream<Finding> find(Facts facts) {
+ boolean judgesPlans() {
+ return true;
+ }
+
+ @Override
+ Stream<Finding> find(Facts facts) {
     return facts
         .steps(Kind.PARTIAL_AGGREGATE)
         .filter(step -> countsDistinct(step.operator()))

@@ -51,7 +51,7 @@ final class ExecutorMemoryRule extends FindingRule {
 
   private Optional<Finding> died(Facts facts, Outcome outcome, String fate, String remedy) {
     return facts
-        .runs()
+        .runsOnUsersRows()
         .filter(run -> run.stage().outcomes().contains(outcome))
         .findFirst()
         .map(
@@ -73,7 +73,7 @@ final class ExecutorMemoryRule extends FindingRule {
             ? cluster.offHeap()
             : (cluster.executorHeap() - Memory.RESERVED_BY_SPARK) * cluster.memoryFraction();
     return facts
-        .runs()
+        .runsOnUsersRows()
         .filter(run -> SpillRule.spilled(run.stage()) && !SkewRule.isSkewed(run))
         .filter(run -> need(run, cluster) > pool && need(run, cluster) < LARGEST_HEAP / 2.0)
         .max(Comparator.comparingLong(run -> need(run, cluster)))
@@ -105,7 +105,7 @@ final class ExecutorMemoryRule extends FindingRule {
     long heap = facts.cluster().executorHeap();
     long peak = peakHeap(facts);
     return facts
-        .runs()
+        .runsOnUsersRows()
         .filter(run -> peak >= FULL_SHARE * heap && GcRule.isHeavy(run.stage()))
         .max(Comparator.comparingLong(run -> GcRule.cost(run.stage())))
         .map(

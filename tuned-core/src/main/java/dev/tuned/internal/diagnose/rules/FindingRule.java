@@ -1,4 +1,5 @@
 package dev.tuned.internal.diagnose.rules;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Severity;
@@ -26,6 +27,22 @@ abstract class FindingRule {
   }
 
   abstract Stream<Finding> find(Facts facts);
+
+  /** Returns whether it can judge a plan that has not run. */
+  boolean judgesPlans() {
+    return false;
+  }
+
+  /** Adds the rule of Tuned's that could cure a finding, unless the action ran with those rules. */
+  static Finding curedBy(String tunedRule, RecordedAction action, Finding finding) {
+    if (tunedRule.isEmpty() || action.settings().tuned()) {
+      return finding;
+    }
+    return new Finding(
+        finding.rule(), finding.severity(), finding.cost(), finding.evidence(), finding.codeLine(),
+        finding.remedy() + " Or try Tuned.session(), whose " + tunedRule + " rule is for this, with no change to the query.",
+        finding.occurrences(), finding.stages(), finding.statement(), tunedRule);
+  }
 
   final Finding finding(
       String codeLine, Collection<Stage> stages, long costMillis, String evidence, String remedy) {

@@ -1,4 +1,9 @@
 package dev.tuned.internal.diagnose.rules;
+import dev.tuned.internal.diagnose.record.RecordedStatement;
+import java.util.stream.Stream;
+import java.util.HashMap;
+import java.util.Map;
+import dev.tuned.internal.events.Failure;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
@@ -14,11 +19,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
-/** Applies every rule, merges what one line drew several times, and ranks the findings. */
+/** Applies every rule, merges what one statement drew several times, and ranks the findings. */
 public final class FindingRules {
   private static final List<FindingRule> ALL =
       List.of(
-          new SkewRule(),
+          new FailureRule(), new SkewRule(), new LargeGroupRule(),
           new AqeOffRule(),
           new TooFewPartitionsRule(),
           new TooManyPartitionsRule(),
@@ -26,7 +31,7 @@ public final class FindingRules {
           new GroupByKeyRule(),
           new MissedBroadcastRule(),
           new LargeBroadcastRule(),
-          new CartesianJoinRule(),
+          new CartesianJoinRule(), new ExplodingJoinRule(), new RepeatedScanRule(), new RepeatedActionRule(),
           new RepeatedShuffleRule(),
           new RecomputedRule(),
           new CacheUnusedRule(),
@@ -39,14 +44,23 @@ public final class FindingRules {
           new LargeCollectRule(),
           new NoPushdownRule(),
           new UdfRule(),
-          new ExactDistinctRule());
+          new ExactDistinctRule(), new DriverTimeRule(), new SchemaInferenceRule(), new MergeScanRule(), new MergeCopyRule(), new DeltaLogRule());
   private static final int MOST_FINDINGS = 100;
   private static final Duration CRITICAL_COST = Duration.ofSeconds(10);
 
   private FindingRules() {}
 
-  static List<String> ids() {
+  public static List<String> ids() {
     return ALL.stream().map(FindingRule::id).toList();
+  }
+
+  public static List<String> needingARun() {
+    return ALL.stream().filter(rule -> !rule.judgesPlans()).map(FindingRule::id).toList();
+  }
+
+  /** Returns a failure in a few words. */
+  public static String describe(Failure failure) {
+    return FailureRule.describe(failure);
   }
 
   /** A misspelt id would make a test that expects no findings pass for ever. */
@@ -57,22 +71,35 @@ public final class FindingRules {
   }
 
   public static List<Finding> apply(Facts facts) {
+    Map<Integer, RecordedStatement> statementOfStage = new HashMap<>();
+    facts.statements().forEach(statement -> statement.stages().forEach(stage -> statementOfStage.put(stage.id(), statement)));
     return ALL.stream()
+        .filter(rule -> facts.ran() || rule.judgesPlans())
         .flatMap(rule -> rule.find(facts))
+        .map(finding -> facts.ran() ? inItsStatement(finding, statementOfStage) : finding.in(facts.statements().get(0).label()))
         .collect(Collectors.groupingBy(FindingRules::kind, LinkedHashMap::new, Collectors.toList()))
         .values()
         .stream()
         .map(FindingRules::merge)
         .map(finding -> escalate(finding, facts.totals()))
-        .sorted(Comparator.comparing(Finding::cost).thenComparing(Finding::severity).reversed())
+        .sorted(Comparator.comparing(FailureRule::isFatal).thenComparing(Finding::cost).thenComparing(Finding::severity).reversed())
         .limit(MOST_FINDINGS)
         .toList();
+  }
+
+  private static Finding inItsStatement(Finding finding, Map<Integer, RecordedStatement> statementOfStage) {
+    return finding.stages().stream()
+        .flatMap(stage -> Stream.ofNullable(statementOfStage.get(stage)))
+        .filter(statement -> statement.codeLine().equals(finding.codeLine()) && !finding.rule().equals(DeltaLogRule.ID))
+        .findFirst()
+        .map(statement -> finding.in(statement.label()))
+        .orElse(finding);
   }
 
   /** Remedies that differ only in a figure are the same remedy. */
   private static List<String> kind(Finding finding) {
     String remedy = finding.remedy().replaceAll("\\b\\d[\\d,.]*[a-z]?\\b", "");
-    return List.of(finding.rule(), finding.codeLine(), remedy);
+    return List.of(finding.rule(), finding.codeLine(), finding.statement(), remedy);
   }
 
   private static Finding merge(List<Finding> alike) {
@@ -85,7 +112,7 @@ public final class FindingRules {
         costliest.codeLine(),
         costliest.remedy(),
         alike.size(),
-        alike.stream().flatMap(finding -> finding.stages().stream()).toList());
+        alike.stream().flatMap(finding -> finding.stages().stream()).toList(), costliest.statement(), costliest.tunedRule());
   }
 
   private static Finding escalate(Finding finding, Totals totals) {

@@ -31,7 +31,7 @@ final class GcRule extends FindingRule {
 
   @Override
   Stream<Finding> find(Facts facts) {
-    return facts.runs().filter(run -> isHeavy(run.stage())).map(this::finding);
+    return facts.runsOnUsersRows().filter(run -> isHeavy(run.stage())).map(this::finding);
   }
 
   private Finding finding(Run run) {

@@ -27,7 +27,12 @@ final class LargeBroadcastRule extends FindingRule {
   }
 
   @Override
-  Stream<Finding> find(Facts facts) {
+ boolean judgesPlans() {
+ return true;
+ }
+
+ @Override
+ Stream<Finding> find(Facts facts) {
     return facts
         .steps(Kind.BROADCAST)
         .filter(step -> bytes(step.operator(), facts.ran()) >= limit(facts.cluster()))

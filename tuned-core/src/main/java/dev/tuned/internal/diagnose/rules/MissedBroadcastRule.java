@@ -52,8 +52,7 @@ final class MissedBroadcastRule extends FindingRule {
     List<Stage> stages = new ArrayList<>(join.stages());
     stages.addAll(join.action().stagesOf(large));
     String name = side == 0 ? "left" : "right";
-    return Optional.of(
-        finding(
+    return Optional.of(curedBy("hashJoin", join.action(), finding(
             join.action().codeLine(),
             stages,
             RecordedAction.millis(stages) / 2,
@@ -65,7 +64,7 @@ final class MissedBroadcastRule extends FindingRule {
                 Words.size(smallBytes)),
             "Wrap the "
                 + name
-                + " side in functions.broadcast(..), or use Tuned.saltedJoin, which measures it."));
+                + " side in functions.broadcast(..), or use Tuned.saltedJoin, which measures it.")));
   }
 
   /** If a later step relies on the join's partitioning, a broadcast only moves the shuffle. */

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Several queries shuffled one table by the same columns. */
+/** Several queries shuffled one table by the same columns, for a join or a grouping. */
 final class RepeatedShuffleRule extends FindingRule {
   /** Bucketing costs a shuffle and a write, so it pays from about the third use. */
   private static final int LEAST_QUERIES = 3;
@@ -34,6 +34,7 @@ final class RepeatedShuffleRule extends FindingRule {
     Map<Target, List<Step>> shuffles = new LinkedHashMap<>();
     facts
         .steps(Kind.SHUFFLE)
+.filter(step -> step.operator().variant().equals("ENSURE_REQUIREMENTS"))
         .filter(step -> step.operator().rows() >= 2 * Stage.MANY_ROWS && !step.action().streaming())
         .forEach(
             step ->
@@ -61,7 +62,7 @@ final class RepeatedShuffleRule extends FindingRule {
     }
     Operator scan = scans.get(0);
     return Optional.ofNullable(scan.source())
-        .filter(source -> source.identity() != 0 && !source.format().equals(ScanSource.DELTA))
+        .filter(source -> source.identity() != 0 && !source.isDelta())
         .filter(source -> !shuffle.keys().isEmpty() && scan.keys().containsAll(shuffle.keys()))
         .filter(source -> 2 * shuffle.rows() >= scan.rows())
         .map(source -> new Target(source.identity(), source.name(), shuffle.keys()));

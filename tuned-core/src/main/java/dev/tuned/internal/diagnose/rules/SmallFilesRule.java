@@ -22,7 +22,12 @@ final class SmallFilesRule extends FindingRule {
   }
 
   @Override
-  Stream<Finding> find(Facts facts) {
+ boolean judgesPlans() {
+ return true;
+ }
+
+ @Override
+ Stream<Finding> find(Facts facts) {
     return Stream.concat(
         facts
             .scans()
@@ -31,11 +36,15 @@ final class SmallFilesRule extends FindingRule {
         facts
             .usersActions()
             .filter(action -> areSmall(action.written().files(), action.written().bytes()))
-            .map(this::written));
+            .filter(action -> !action.isPartitionedByTuned() || foldersAreTheCause(action.written())).map(this::written));
   }
 
   private static boolean areSmall(long files, long bytes) {
     return files >= MANY_FILES && bytes >= 0 && bytes / files < SMALL_BYTES;
+  }
+
+  private static boolean foldersAreTheCause(Written written) {
+    return written.files() < 2 * written.folders();
   }
 
   private Finding read(Step scan) {
@@ -44,24 +53,30 @@ final class SmallFilesRule extends FindingRule {
         scan,
         cost(scan.stages(), source.pieces(), source.bytes()),
         "The scan of " + source.name() + " reads " + describe(source.pieces(), source.bytes()),
-        source.format().equals(ScanSource.DELTA)
-            ? "Compact the table with TunedDelta.forPath(spark, path).optimize().execute()."
-            : "Rewrite the files once with Tuned.write(dataset), and have their writer use it.");
+        compaction(source));
+  }
+
+  private static String compaction(ScanSource source) {
+    if (source.format().equals(ScanSource.ICEBERG)) {
+      return "Compact the table with CALL <catalog>.system.rewrite_data_files('<database>." + source.name() + "').";
+    }
+    return source.isDelta()
+        ? "Compact the table with TunedDelta.forPath(spark, path).optimize().execute()."
+        : "Rewrite the files once with Tuned.write(dataset), and have their writer use it.";
   }
 
   private Finding written(RecordedAction action) {
     Written written = action.written();
     List<Stage> writers =
         action.stages().stream().filter(stage -> stage.traffic().output() > 0).toList();
-    boolean foldersAreTheCause = written.files() < 2 * written.folders();
-    return finding(
-        action.codeLine(),
-        writers,
+    boolean foldersAreTheCause = foldersAreTheCause(written);
+    Finding finding = finding(action.codeLine(), writers,
         cost(writers, written.files(), written.bytes()),
         "The write made " + describe(written.files(), written.bytes()),
         foldersAreTheCause
             ? "Partition by a column with fewer values: each folder gets too little data."
             : "Use Tuned.write(dataset), which sizes the files.");
+ return foldersAreTheCause ? finding : curedBy("sizedWrite", action, finding);
   }
 
   private static String describe(long files, long bytes) {

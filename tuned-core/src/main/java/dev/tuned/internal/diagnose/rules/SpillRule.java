@@ -23,7 +23,7 @@ final class SpillRule extends FindingRule {
 
   static boolean spilled(Stage stage) {
     return stage.traffic().spilled() >= LEAST_DISK_BYTES
-        || stage.hungriest().spilledMemory() >= LEAST_MEMORY_BYTES;
+        || (stage.traffic().spilled() > 0 && stage.hungriest().spilledMemory() >= LEAST_MEMORY_BYTES);
   }
 
   static long cost(Stage stage) {
@@ -32,7 +32,7 @@ final class SpillRule extends FindingRule {
 
   @Override
   Stream<Finding> find(Facts facts) {
-    return facts.runs().filter(run -> spilled(run.stage())).map(this::finding);
+    return facts.runsOnUsersRows().filter(run -> spilled(run.stage())).map(this::finding);
   }
 
   private Finding finding(Run run) {

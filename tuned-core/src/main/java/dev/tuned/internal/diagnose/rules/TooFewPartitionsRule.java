@@ -1,4 +1,5 @@
 package dev.tuned.internal.diagnose.rules;
+import java.util.Set;
 
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Severity;
@@ -32,8 +33,11 @@ final class TooFewPartitionsRule extends FindingRule {
   private static final Cause COALESCE =
       new Cause(
           "a coalesce also throttles the work before it",
-          "Replace the coalesce by repartition, or by Tuned.write(dataset), so that the work before"
-              + " it runs on all %d cores.");
+          "Drop the coalesce, so that the work before it runs on all %d cores. For few files, use Tuned.write(dataset).");
+  private static final Cause ONE_PARTITION =
+      new Cause(
+          "repartition(1) moves every row to one task",
+          "Drop the repartition(1), so that the work after it runs on all %d cores. For few files, use Tuned.write(dataset).");
   private static final Cause WINDOW =
       new Cause(
           "a window with no partitionBy moves every row to one task",
@@ -51,12 +55,17 @@ final class TooFewPartitionsRule extends FindingRule {
   }
 
   @Override
-  Stream<Finding> find(Facts facts) {
+ boolean judgesPlans() {
+ return true;
+ }
+
+ @Override
+ Stream<Finding> find(Facts facts) {
     if (facts.ran()) {
       return facts.runs().flatMap(run -> judge(run, facts).stream());
     }
     return facts
-        .steps(Kind.SCAN, Kind.COALESCE, Kind.WINDOW)
+        .steps(Kind.SCAN, Kind.COALESCE, Kind.WINDOW, Kind.SHUFFLE)
         .filter(step -> !isSmallFile(step.operator()))
         .flatMap(step -> judge(step, Math.max(2, facts.cluster().slots())).stream());
   }
@@ -81,6 +90,9 @@ final class TooFewPartitionsRule extends FindingRule {
       return Optional.empty();
     }
     Optional<Cause> known = cause(run, slots);
+    if (run.action().isPartitionedByTuned() && Set.of(COALESCE, ONE_PARTITION, UNKNOWN).contains(known.orElse(UNKNOWN))) {
+      return Optional.empty();
+    }
     double busy = busyShare(stage, facts);
     if (busy > MOST_BUSY_SHARE || (known.isEmpty() && longest < LEAST_MILLIS_WITHOUT_CAUSE)) {
       return Optional.empty();
@@ -105,7 +117,7 @@ final class TooFewPartitionsRule extends FindingRule {
   /** Stages run side by side, so a narrow one need not leave the cores idle. */
   private static double busyShare(Stage stage, Facts facts) {
     double busyMillis =
-        facts.actions().stream()
+        facts.actions()
             .flatMap(action -> action.stages().stream())
             .mapToDouble(
                 other ->
@@ -119,8 +131,7 @@ final class TooFewPartitionsRule extends FindingRule {
   private static Optional<Cause> cause(Run run, int slots) {
     RddLineage lineage = run.stage().lineage();
     boolean planless = run.operators().isEmpty();
-    return run.operators().stream()
-        .flatMap(operator -> cause(operator, slots).stream())
+    return Stream.concat(run.operators().stream().filter(operator -> !operator.is(Kind.SHUFFLE)), SkewCause.shufflesInto(run)).flatMap(operator -> cause(operator, slots).stream())
         .findFirst()
         .or(() -> lineage.find(RddLineage.GZIP).map(step -> GZIP))
         .or(() -> lineage.find(RddLineage.JDBC).filter(step -> planless).map(step -> JDBC))
@@ -132,7 +143,10 @@ final class TooFewPartitionsRule extends FindingRule {
     if (source != null && source.format().equals(ScanSource.JDBC)) {
       return Optional.of(JDBC).filter(cause -> source.pieces() == 1);
     }
-    if (source != null) {
+    if (operator.variant().equals("REPARTITION_BY_NUM") && operator.measure(Measure.PARTITIONS) == 1) {
+ return Optional.of(ONE_PARTITION).filter(cause -> throttlesWork(operator));
+ }
+ if (source != null) {
       return Optional.of(GZIP)
           .filter(cause -> !source.splittable() && 2 * source.pieces() <= slots);
     }

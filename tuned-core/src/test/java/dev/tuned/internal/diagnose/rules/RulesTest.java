@@ -1,4 +1,6 @@
 package dev.tuned.internal.diagnose.rules;
+import dev.tuned.internal.events.QuerySettings;
+import dev.tuned.internal.events.JoinCondition;
 
 import static dev.tuned.diagnose.Script.MEGABYTE;
 import static dev.tuned.diagnose.Script.operator;
@@ -55,9 +57,7 @@ class RulesTest {
     ScanSource source =
         new ScanSource(identity, "t", "parquet", 1, 1, true, false, List.of(), List.of());
     return new Operator(
-        Kind.SCAN,
-        "",
-        List.of(),
+        Kind.SCAN, "Scan", "", JoinCondition.OTHER, List.of(),
         List.of(),
         List.of(),
         Map.of(Measure.ROWS, rows),
@@ -167,7 +167,7 @@ class RulesTest {
     QueryOutline outline =
         new QueryOutline(
             List.of(scan(1, sharedRows), scan(2, 1_000)),
-            List.of(new Part(7, List.of("Join"), Set.of(1))));
+            List.of(new Part(7, List.of("Join"), Set.of(1))), "", 0, 0);
     Script script = new Script().query(outline, EVEN);
 
     assertThat(script.findings("recomputed")).isEmpty();
@@ -226,6 +226,41 @@ class RulesTest {
         .allMatch(finding -> finding.remedy().contains("memory=" + size));
   }
 
+  @ParameterizedTest
+  @CsvSource({"FETCH_FAILED, shuffle.service.enabled", "EXECUTOR_LOST, decommission", "KILLED,"})
+  void workThatWasLostAndRetriedIsAWarning(Outcome outcome, String remedy) {
+    Script script = new Script();
+    Attempt stage = script.start(8, List.of());
+    script.recorder.taskEnded(stage, taskWith(outcome, 0, Traffic.NONE, 0));
+    EVEN.forEach(task -> script.recorder.taskEnded(stage, task));
+
+    assertThat(script.end(stage, 60_000, QueryOutline.NONE).findings("failure"))
+        .hasSize(remedy == null ? 0 : 1)
+        .allMatch(finding -> finding.remedy().contains(remedy) && finding.severity() == Severity.WARNING);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"30000, 0, thread dump", "29999, 0,", "2000, 100, withColumns", "1999, 100,"})
+  void timeOnTheDriver(long idleMillis, int columns, String remedy) {
+    Script script = new Script().query(EVEN);
+    script.now += idleMillis;
+    script.query(new QueryOutline(List.of(), List.of(), "", 0, columns), EVEN);
+
+    assertThat(script.findings("driver-time"))
+        .hasSize(remedy == null ? 0 : 1)
+        .allMatch(finding -> finding.remedy().contains(remedy) && finding.cost().toMillis() == idleMillis);
+  }
+
+  @Test
+  void aJobThatHasTunedsRulesIsNotSentToThem() {
+    Operator join = operator(Kind.SHUFFLED_JOIN, "Inner", Map.of(), shuffle(640), shuffle(1));
+    Script tuned = new Script();
+    tuned.settings = new QuerySettings(true, true, 256 * MEGABYTE, true);
+
+    assertThat(new Script().query(join, EVEN).findings("missed-broadcast")).extracting(Finding::tunedRule).containsExactly("hashJoin");
+    assertThat(tuned.query(join, EVEN).findings("missed-broadcast")).extracting(Finding::tunedRule).containsExactly("");
+  }
+
   @Test
   void driverMemoryMustKeepGrowing() {
     assertThat(driverFindings(reading -> 500 + reading / 10)).hasSize(1);
@@ -235,7 +270,7 @@ class RulesTest {
   }
 
   private static List<Finding> driverFindings(IntToLongFunction megabytes) {
-    MemoryRecorder memory = new MemoryRecorder();
+    MemoryRecorder memory = new MemoryRecorder(null, false);
     IntStream.range(0, 10_000)
         .forEach(n -> memory.liveDriverHeapSeen(megabytes.applyAsLong(n) * MEGABYTE));
     assertThat(memory.driverHeap()).hasSizeLessThanOrEqualTo(64);
@@ -247,7 +282,7 @@ class RulesTest {
             true,
             base.cluster(),
             base.totals(),
-            base.actions(),
+            base.statementCount(), base.statements(), List.of(),
             List.of(),
             List.of(),
             memory.driverHeap()));

@@ -1,0 +1,5 @@
+/** Reads Spark's event logs, whose plans are only text. */
+@NullMarked
+package dev.tuned.internal.events.log;
+
+import org.jspecify.annotations.NullMarked;
