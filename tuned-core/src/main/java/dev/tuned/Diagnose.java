@@ -1,21 +1,22 @@
 package dev.tuned;
-import java.util.HashMap;
-import dev.tuned.internal.diagnose.report.HadoopFolder;
-import java.util.ArrayList;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.tuned.diagnose.Severity;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.common.base.Enums;
 import dev.tuned.diagnose.Report;
-import java.util.Optional;
-import java.util.List;
-import java.io.PrintStream;
+import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.report.Fleet;
-import java.util.Locale;
-import java.util.Iterator;
+import dev.tuned.internal.diagnose.report.HadoopFolder;
 import java.io.IOException;
-import com.google.common.collect.Iterators;
-import static com.google.common.base.Preconditions.checkArgument;
+import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Diagnoses event logs from the command line: one, or a folder of them. It needs Spark's jars, and
@@ -59,7 +60,9 @@ public final class Diagnose {
 
   private record Request(String path, String out, @Nullable Severity failOn) {
     boolean failsOn(Report report) {
-      return failOn != null && report.findings().stream().anyMatch(finding -> finding.severity().compareTo(failOn) >= 0);
+      return failOn != null
+          && report.findings().stream()
+              .anyMatch(finding -> finding.severity().compareTo(failOn) >= 0);
     }
   }
 
@@ -88,7 +91,14 @@ public final class Diagnose {
     try {
       return diagnose(request, out, err);
     } catch (IOException | RuntimeException e) {
-      err.println(HadoopFolder.printable("Cannot diagnose '" + request.path + "' into '" + request.out + "': " + e.getMessage()));
+      err.println(
+          HadoopFolder.printable(
+              "Cannot diagnose '"
+                  + request.path
+                  + "' into '"
+                  + request.out
+                  + "': "
+                  + e.getMessage()));
       return FAILED;
     }
   }
@@ -100,32 +110,40 @@ public final class Diagnose {
       String word = words.next();
       if (word.startsWith("-")) {
         String[] option = word.split("=", 2);
-        checkArgument(List.of(OUT, FAIL_ON).contains(option[0]), "There is no option %s.", option[0]);
-        String value = option.length == 2 ? option[1] : Iterators.getNext(words, "");
+        checkArgument(
+            List.of(OUT, FAIL_ON).contains(option[0]), "There is no option %s.", option[0]);
+        String value = option.length == 2 ? option[1] : words.hasNext() ? words.next() : "";
         checkArgument(!value.isBlank() && !value.startsWith("--"), "%s needs a value.", option[0]);
         options.put(option[0], value);
       } else if (!word.isBlank()) {
         paths.add(word);
       }
     }
-    checkArgument(paths.size() == 1, "Give one event log or one folder of them, not %s.", paths.size());
+    checkArgument(
+        paths.size() == 1, "Give one event log or one folder of them, not %s.", paths.size());
     String failOn = options.get(FAIL_ON);
-    return new Request(paths.get(0), options.getOrDefault(OUT, "tuned-reports"), failOn == null ? null : severity(failOn));
+    return new Request(
+        paths.get(0),
+        options.getOrDefault(OUT, "tuned-reports"),
+        failOn == null ? null : severity(failOn));
   }
 
   private static Severity severity(String typed) {
-    Severity severity = Enums.getIfPresent(Severity.class, typed.strip().toUpperCase(Locale.ROOT)).orNull();
+    Severity severity =
+        Enums.getIfPresent(Severity.class, typed.strip().toUpperCase(Locale.ROOT)).orNull();
     checkArgument(severity != null, "'%s' is no severity. Give info, warning or critical.", typed);
     return severity;
   }
 
-  private static int diagnose(Request request, PrintStream out, PrintStream err) throws IOException {
+  private static int diagnose(Request request, PrintStream out, PrintStream err)
+      throws IOException {
     boolean many = Fleet.isFolderOfLogs(request.path);
     Fleet fleet = new Fleet(HadoopFolder.create(request.out), err::println);
     List<String> logs = many ? fleet.logsIn(request.path) : List.of(request.path);
     boolean found = false;
     for (int index = 0; index < logs.size(); index++) {
-      err.println("[" + (index + 1) + "/" + logs.size() + "] " + HadoopFolder.printable(logs.get(index)));
+      err.println(
+          "[" + (index + 1) + "/" + logs.size() + "] " + HadoopFolder.printable(logs.get(index)));
       Optional<Report> report = fleet.add(logs.get(index));
       found |= report.filter(request::failsOn).isPresent();
       report.filter(one -> !many).ifPresent(out::println);
@@ -135,7 +153,13 @@ public final class Diagnose {
       return FAILED;
     }
     if (many) {
-      out.println("Diagnosed " + fleet.diagnosed() + " and skipped " + fleet.skipped() + ": " + fleet.writeIndex());
+      out.println(
+          "Diagnosed "
+              + fleet.diagnosed()
+              + " and skipped "
+              + fleet.skipped()
+              + ": "
+              + fleet.writeIndex());
     }
     return found ? FOUND : fleet.skipped() > 0 ? SOME_SKIPPED : OK;
   }

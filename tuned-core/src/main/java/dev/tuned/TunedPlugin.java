@@ -1,8 +1,8 @@
 package dev.tuned;
-import dev.tuned.internal.diagnose.report.ApplicationReport;
-import dev.tuned.internal.compat.Configuration;
 
+import dev.tuned.internal.compat.Configuration;
 import dev.tuned.internal.compat.OptionalModules;
+import dev.tuned.internal.diagnose.report.ApplicationReport;
 import java.util.Map;
 import org.apache.spark.SparkContext;
 import org.apache.spark.api.plugin.DriverPlugin;
@@ -43,12 +43,12 @@ public final class TunedPlugin implements SparkPlugin {
   /** Spark has read its list of plugins by now, so this one stands in for Comet's. */
   private static final class Driver implements DriverPlugin {
     private DriverPlugin comet = new DriverPlugin() {};
- private @Nullable SparkContext context;
+    private @Nullable SparkContext context;
 
     @Override
     public Map<String, String> init(SparkContext context, PluginContext plugin) {
       this.context = context;
- PluginSettings.addTo(context.conf());
+      PluginSettings.addTo(context.conf());
       OptionalModules.cometIfStartedByTuned().ifPresent(found -> comet = found.driverPlugin());
       return comet.init(context, plugin);
     }

@@ -1,17 +1,19 @@
 package dev.tuned;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.io.TempDir;
-import java.util.List;
-import java.io.IOException;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
-import java.nio.file.Files;
-import org.junit.jupiter.api.Test;
-import java.util.stream.Stream;
-import java.util.regex.Pattern;
-import java.nio.charset.StandardCharsets;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 /** The command line, on logs that are made up here. */
 class DiagnoseTest {
   private static final String PLAN =
@@ -37,17 +39,36 @@ class DiagnoseTest {
     String event = "{\"Event\":\"SparkListener";
     List<String> lines =
         List.of(
-            event + "ApplicationStart\",\"App Name\":\"" + name + "\",\"App ID\":\"../app\",\"Timestamp\":1000,\"User\":\"u\"}",
-            event + "ExecutorAdded\",\"Timestamp\":1000,\"Executor ID\":\"1\",\"Executor Info\":{\"Host\":\"h\",\"Total Cores\":" + cores + ",\"Log Urls\":{}}}",
-            sql + "SQLExecutionStart\",\"executionId\":0,\"description\":\"select id from orders where owner = 'ann'\",\"details\":\"\",\"physicalPlanDescription\":\"\",\"sparkPlanInfo\":" + PLAN + ",\"time\":1000}",
-            sql + "DriverAccumUpdates\",\"executionId\":0,\"accumUpdates\":[[2," + files + "],[3," + 1024 * files + "]]}",
-            event + "JobStart\",\"Job ID\":0,\"Submission Time\":1000,\"Stage Infos\":[" + STAGE + "],\"Stage IDs\":[0],\"Properties\":{\"spark.sql.execution.id\":\"0\"}}",
+            event
+                + "ApplicationStart\",\"App Name\":\""
+                + name
+                + "\",\"App ID\":\"../app\",\"Timestamp\":1000,\"User\":\"u\"}",
+            event
+                + "ExecutorAdded\",\"Timestamp\":1000,\"Executor ID\":\"1\",\"Executor Info\":{\"Host\":\"h\",\"Total Cores\":"
+                + cores
+                + ",\"Log Urls\":{}}}",
+            sql
+                + "SQLExecutionStart\",\"executionId\":0,\"description\":\"select id from orders where owner = 'ann'\",\"details\":\"\",\"physicalPlanDescription\":\"\",\"sparkPlanInfo\":"
+                + PLAN
+                + ",\"time\":1000}",
+            sql
+                + "DriverAccumUpdates\",\"executionId\":0,\"accumUpdates\":[[2,"
+                + files
+                + "],[3,"
+                + 1024 * files
+                + "]]}",
+            event
+                + "JobStart\",\"Job ID\":0,\"Submission Time\":1000,\"Stage Infos\":["
+                + STAGE
+                + "],\"Stage IDs\":[0],\"Properties\":{\"spark.sql.execution.id\":\"0\"}}",
             event + "StageSubmitted\",\"Stage Info\":" + STAGE + "}",
             event + "StageCompleted\",\"Stage Info\":" + STAGE + "}",
-            event + "JobEnd\",\"Job ID\":0,\"Completion Time\":3601000,\"Job Result\":{\"Result\":\"JobSucceeded\"}}",
+            event
+                + "JobEnd\",\"Job ID\":0,\"Completion Time\":3601000,\"Job Result\":{\"Result\":\"JobSucceeded\"}}",
             sql + "SQLExecutionEnd\",\"executionId\":0,\"time\":3601000}",
             event + "ApplicationEnd\",\"Timestamp\":3601000}");
-    return Files.write(folder.resolve(name), lines.stream().map(line -> line.replace("\n", "")).toList());
+    return Files.write(
+        folder.resolve(name), lines.stream().map(line -> line.replace("\n", "")).toList());
   }
 
   private int run(Object... arguments) {
@@ -69,7 +90,12 @@ class DiagnoseTest {
     assertThat(run("--out=" + reports, log)).isZero();
     assertThat(run(log, "--out", reports, "--fail-on", "Warning")).isEqualTo(4);
 
-    assertThat(text(out)).contains("small-files", "load.py:12", "select id from orders where owner = ?", "rewrite_data_files");
+    assertThat(text(out))
+        .contains(
+            "small-files",
+            "load.py:12",
+            "select id from orders where owner = ?",
+            "rewrite_data_files");
     assertThat(reports.toFile().list()).containsExactlyInAnyOrder("_._app.html", "_._app.json");
   }
 
@@ -86,8 +112,20 @@ class DiagnoseTest {
 
     assertThat(text(err)).contains("[4/4]", "is not a Spark event log").doesNotContain("[5/");
     String index = Files.readString(reports.resolve("index.html"));
-    assertThat(index).containsSubsequence(">wide<", "<b>40.0</b>", ">narrow<", "<b>4.0</b>", ">healthy<", "<b>0.0</b>", "a &lt;bad&gt; one");
-    assertThat(Pattern.compile("href=\"(.*?)\"").matcher(index).results().map(link -> reports.resolve(link.group(1))))
+    assertThat(index)
+        .containsSubsequence(
+            ">wide<",
+            "<b>40.0</b>",
+            ">narrow<",
+            "<b>4.0</b>",
+            ">healthy<",
+            "<b>0.0</b>",
+            "a &lt;bad&gt; one");
+    assertThat(
+            Pattern.compile("href=\"(.*?)\"")
+                .matcher(index)
+                .results()
+                .map(link -> reports.resolve(link.group(1))))
         .hasSize(3)
         .doesNotHaveDuplicates()
         .allMatch(Files::exists);
@@ -97,8 +135,16 @@ class DiagnoseTest {
   void wrongArgumentsAndMissingLogsHaveTheirOwnCodes() {
     assertThat(run("--help")).isZero();
     assertThat(text(out)).contains("--out", "Exit codes");
-    assertThat(List.of(run(), run("a", "b"), run("--output", "a"), run("a", "--out"), run("a", "--fail-on", "severe"))).containsOnly(2);
-    assertThat(text(err)).contains("no option --output", "--out needs a value", "'severe' is no severity");
+    assertThat(
+            List.of(
+                run(),
+                run("a", "b"),
+                run("--output", "a"),
+                run("a", "--out"),
+                run("a", "--fail-on", "severe")))
+        .containsOnly(2);
+    assertThat(text(err))
+        .contains("no option --output", "--out needs a value", "'severe' is no severity");
     assertThat(run(folder.resolve("missing"))).isEqualTo(1);
     assertThat(run(folder, "--out", folder.resolve("reports"))).isEqualTo(1);
   }

@@ -1,23 +1,10 @@
 package dev.tuned.diagnose;
-import dev.tuned.internal.diagnose.report.Recording;
 
-import com.google.common.collect.EvictingQueue;
-import dev.tuned.decision.Decision;
-import dev.tuned.internal.diagnose.CodeLines;
-import dev.tuned.internal.diagnose.record.DriverHeap;
-import dev.tuned.internal.diagnose.record.Facts;
-import dev.tuned.internal.diagnose.record.Recorder;
-import dev.tuned.internal.events.ClusterState;
-import dev.tuned.internal.events.JobFeed;
-import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.diagnose.report.Recording;
 import dev.tuned.internal.runtime.Obstacles;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
-import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,9 +21,9 @@ import org.slf4j.LoggerFactory;
  * }</pre>
  *
  * <p>As with a job group, the scope covers the thread that opens it and the threads that this one
- * starts while it is open, such as a streaming query's. Other threads' jobs are only a gap in it. Scopes
- * may nest and overlap. A scope starts no job, never fails or holds up one, and uses bounded memory
- * however long it is open. It is safe to use from several threads.
+ * starts while it is open, such as a streaming query's. Other threads' jobs are only a gap in it.
+ * Scopes may nest and overlap. A scope starts no job, never fails or holds up one, and uses bounded
+ * memory however long it is open. It is safe to use from several threads.
  */
 public final class Diagnosis implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Diagnosis.class);
@@ -62,7 +49,8 @@ public final class Diagnosis implements AutoCloseable {
     if (spark.sparkContext().isStopped()) {
       return new Diagnosis(null, Report.unavailable("the session has stopped"));
     }
-    return new Diagnosis(attempt("start", () -> Recording.ofThisThread(spark.sparkContext())).orElse(null), FAILED);
+    return new Diagnosis(
+        attempt("start", () -> Recording.ofThisThread(spark.sparkContext())).orElse(null), FAILED);
   }
 
   /**

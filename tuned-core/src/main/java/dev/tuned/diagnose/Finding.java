@@ -28,8 +28,10 @@ public record Finding(
     String codeLine,
     String remedy,
     int occurrences,
-    List<Integer> stages, String statement, String tunedRule) {
- private static final int MOST_STAGES = 20;
+    List<Integer> stages,
+    String statement,
+    String tunedRule) {
+  private static final int MOST_STAGES = 20;
 
   /** Copies the stages. */
   public Finding {
@@ -37,7 +39,15 @@ public record Finding(
   }
 
   /** Makes a finding that names no statement and no rule of Tuned's. */
-  public Finding(String rule, Severity severity, Duration cost, String evidence, String codeLine, String remedy, int occurrences, List<Integer> stages) {
+  public Finding(
+      String rule,
+      Severity severity,
+      Duration cost,
+      String evidence,
+      String codeLine,
+      String remedy,
+      int occurrences,
+      List<Integer> stages) {
     this(rule, severity, cost, evidence, codeLine, remedy, occurrences, stages, "", "");
   }
 
@@ -45,7 +55,7 @@ public record Finding(
   @Override
   public String toString() {
     String place = statement.isEmpty() ? "" : ", in " + Words.shorten(statement);
- return Words.oneLine(headline() + place + ": " + evidence + " Fix: " + remedy);
+    return Words.oneLine(headline() + place + ": " + evidence + " Fix: " + remedy);
   }
 
   /**
@@ -67,7 +77,8 @@ public record Finding(
    * @hidden
    */
   public Finding with(Severity other) {
-    return new Finding(rule, other, cost, evidence, codeLine, remedy, occurrences, stages, statement, tunedRule);
+    return new Finding(
+        rule, other, cost, evidence, codeLine, remedy, occurrences, stages, statement, tunedRule);
   }
 
   /**
@@ -76,6 +87,7 @@ public record Finding(
    * @hidden
    */
   public Finding in(String other) {
-    return new Finding(rule, severity, cost, evidence, codeLine, remedy, occurrences, stages, other, tunedRule);
+    return new Finding(
+        rule, severity, cost, evidence, codeLine, remedy, occurrences, stages, other, tunedRule);
   }
 }

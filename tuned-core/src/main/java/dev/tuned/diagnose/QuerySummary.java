@@ -1,4 +1,5 @@
 package dev.tuned.diagnose;
+
 import java.time.Duration;
 import java.util.List;
 
@@ -50,7 +51,8 @@ public record QuerySummary(
    * @param time its own time, summed over tasks; zero where Spark measures none
    * @param stages the stages that end in it
    */
-  public record PlanStep(int depth, String operator, String detail, long rows, Duration time, List<Integer> stages) {
+  public record PlanStep(
+      int depth, String operator, String detail, long rows, Duration time, List<Integer> stages) {
     /** Copies the stages. */
     public PlanStep {
       stages = List.copyOf(stages);

@@ -1,14 +1,13 @@
 package dev.tuned.diagnose;
-import dev.tuned.internal.diagnose.report.LogReports;
-import dev.tuned.internal.diagnose.report.Reports;
+
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.tuned.internal.diagnose.record.Facts;
-import dev.tuned.internal.diagnose.record.RecordedCache;
-import dev.tuned.internal.diagnose.record.Stage;
 import dev.tuned.internal.diagnose.render.ReportJson;
 import dev.tuned.internal.diagnose.render.ReportPage;
 import dev.tuned.internal.diagnose.render.ReportText;
+import dev.tuned.internal.diagnose.report.LogReports;
+import dev.tuned.internal.diagnose.report.Reports;
 import dev.tuned.internal.diagnose.rules.FindingRules;
 import dev.tuned.internal.runtime.Obstacles;
 import java.io.IOException;
@@ -16,7 +15,6 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.List;
 import org.apache.spark.sql.Dataset;
 
@@ -39,9 +37,13 @@ public record Report(
     List<ExecutorSummary> executors,
     List<CacheSummary> caches,
     List<DecisionSummary> decisions,
-    List<String> gaps, ApplicationSummary application, List<QuerySummary> queries, long queryCount, List<String> skippedRules) {
+    List<String> gaps,
+    ApplicationSummary application,
+    List<QuerySummary> queries,
+    long queryCount,
+    List<String> skippedRules) {
 
- /** Copies the lists. */
+  /** Copies the lists. */
   public Report {
     findings = List.copyOf(findings);
     stages = List.copyOf(stages);
@@ -54,8 +56,26 @@ public record Report(
   }
 
   /** Makes a report that names no application and no queries. */
-  public Report(List<Finding> findings, Totals totals, List<StageSummary> stages, List<ExecutorSummary> executors, List<CacheSummary> caches, List<DecisionSummary> decisions, List<String> gaps) {
-    this(findings, totals, stages, executors, caches, decisions, gaps, ApplicationSummary.UNKNOWN, List.of(), 0, List.of());
+  public Report(
+      List<Finding> findings,
+      Totals totals,
+      List<StageSummary> stages,
+      List<ExecutorSummary> executors,
+      List<CacheSummary> caches,
+      List<DecisionSummary> decisions,
+      List<String> gaps) {
+    this(
+        findings,
+        totals,
+        stages,
+        executors,
+        caches,
+        decisions,
+        gaps,
+        ApplicationSummary.UNKNOWN,
+        List.of(),
+        0,
+        List.of());
   }
 
   /**
@@ -69,7 +89,10 @@ public record Report(
   public static Report check(Dataset<?> dataset) {
     return Obstacles.in(dataset)
         .map(Report::unavailable)
-        .orElseGet(() -> Reports.of(Facts.planned(dataset), ApplicationSummary.UNKNOWN, List.of(), List.of()));
+        .orElseGet(
+            () ->
+                Reports.of(
+                    Facts.planned(dataset), ApplicationSummary.UNKNOWN, List.of(), List.of()));
   }
 
   /**

@@ -1,5 +1,4 @@
 package dev.tuned.session;
-import dev.tuned.internal.diagnose.report.ApplicationReport;
 
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.stream.Collectors.groupingBy;
@@ -8,6 +7,7 @@ import static java.util.stream.Collectors.mapping;
 
 import dev.tuned.internal.compat.Configuration;
 import dev.tuned.internal.compat.Sessions;
+import dev.tuned.internal.diagnose.report.ApplicationReport;
 import dev.tuned.internal.runtime.Obstacles;
 import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TemplateSwitch;

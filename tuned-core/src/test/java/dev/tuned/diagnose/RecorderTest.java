@@ -77,9 +77,11 @@ class RecorderTest {
         .hasSizeLessThan(2_000)
         .extracting(StageSummary::id)
         .contains(0, 25_000);
-    assertThat(report.findings()).extracting(Finding::rule).containsExactly("repeated-action", "too-few-partitions");
- assertThat(report.findings().get(0).evidence()).contains("25,000 times");
- assertThat(report.queryCount()).isEqualTo(25_001);
+    assertThat(report.findings())
+        .extracting(Finding::rule)
+        .containsExactly("repeated-action", "too-few-partitions");
+    assertThat(report.findings().get(0).evidence()).contains("25,000 times");
+    assertThat(report.queryCount()).isEqualTo(25_001);
     assertThat(report.toHtml()).contains("The 200 longest of 25,001 stages");
   }
 
@@ -109,7 +111,10 @@ class RecorderTest {
 
     assertThatThrownBy(
             () ->
-                script.recorder.queryEnded(0, 10, null,
+                script.recorder.queryEnded(
+                    0,
+                    10,
+                    null,
                     stages -> {
                       throw new LinkageError();
                     }))

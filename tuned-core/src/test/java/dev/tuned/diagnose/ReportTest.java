@@ -1,5 +1,4 @@
 package dev.tuned.diagnose;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 
 import static dev.tuned.diagnose.Script.MEGABYTE;
 import static dev.tuned.diagnose.Script.task;
@@ -9,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tuned.size.DataSize;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -71,9 +71,13 @@ class ReportTest {
     var mapper = new ObjectMapper();
     ObjectNode written = (ObjectNode) mapper.readTree(report.toJson());
     written.remove(List.of("application", "queries", "queryCount", "skippedRules"));
-    written.path("findings").forEach(it -> ((ObjectNode) it).remove(List.of("statement", "tunedRule")));
+    written
+        .path("findings")
+        .forEach(it -> ((ObjectNode) it).remove(List.of("statement", "tunedRule")));
     assertThat(written).isEqualTo(mapper.readTree(stored));
-    assertThat(report.toHtml()).contains("Salt it.", "Stage timeline", "saltedJoin").doesNotContain("1970");
+    assertThat(report.toHtml())
+        .contains("Salt it.", "Stage timeline", "saltedJoin")
+        .doesNotContain("1970");
   }
 
   @Test

@@ -1,19 +1,19 @@
 package dev.tuned.diagnose;
-import dev.tuned.internal.events.JoinCondition;
-import dev.tuned.internal.diagnose.report.Reports;
-import dev.tuned.internal.events.JobObserver.Query;
 
 import dev.tuned.internal.diagnose.record.DriverHeap;
 import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.Recorder;
+import dev.tuned.internal.diagnose.report.Reports;
 import dev.tuned.internal.events.ClusterState;
 import dev.tuned.internal.events.JobObserver.Attempt;
 import dev.tuned.internal.events.JobObserver.Job;
 import dev.tuned.internal.events.JobObserver.Outcome;
+import dev.tuned.internal.events.JobObserver.Query;
 import dev.tuned.internal.events.JobObserver.Rdd;
 import dev.tuned.internal.events.JobObserver.StageStart;
 import dev.tuned.internal.events.JobObserver.Task;
 import dev.tuned.internal.events.JobObserver.Traffic;
+import dev.tuned.internal.events.JoinCondition;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
@@ -45,7 +45,11 @@ public final class Script {
       Kind kind, String variant, Map<Measure, Long> measures, Operator... children) {
     Set<Integer> stages = kind == Kind.SHUFFLE ? Set.of(-1) : Set.of(0);
     return new Operator(
-        kind, kind.name(), variant, JoinCondition.OTHER, List.of("k"),
+        kind,
+        kind.name(),
+        variant,
+        JoinCondition.OTHER,
+        List.of("k"),
         List.of(),
         List.of(),
         measures,
@@ -74,7 +78,8 @@ public final class Script {
     int id = next++;
     String callSite = "org.apache.spark.sql.Dataset.count(Dataset.scala:1)\na.Job.main(Job.java:7)";
     recorder.queryStarted(new Query(id, id, now, "", callSite, ""));
-    recorder.jobStarted(new Job(id, now, id, id, "batch " + id, "", List.of(id), settings, false, false));
+    recorder.jobStarted(
+        new Job(id, now, id, id, "batch " + id, "", List.of(id), settings, false, false));
     Attempt stage = new Attempt(id, 0);
     recorder.stageStarted(new StageStart(stage, now, tasks, rdds));
     return stage;

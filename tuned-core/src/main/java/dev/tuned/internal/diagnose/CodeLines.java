@@ -1,7 +1,7 @@
 package dev.tuned.internal.diagnose;
-import java.util.regex.Matcher;
 
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 

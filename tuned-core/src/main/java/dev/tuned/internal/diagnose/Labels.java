@@ -12,8 +12,10 @@ import java.util.regex.Pattern;
 public final class Labels {
   private static final String TUNED = "Tuned";
   private static final String DELTA = "Delta";
+
   /** The label of the step in which a MERGE looks for the files to rewrite. */
-  public static final String FINDING_MATCHES = DELTA + ": MERGE operation - scanning files for matches";
+  public static final String FINDING_MATCHES =
+      DELTA + ": MERGE operation - scanning files for matches";
 
   /** The label of a job that lists files. */
   public static final String LISTING = "Listing leaf files and directories";
@@ -24,9 +26,15 @@ public final class Labels {
   private static final List<String> TUNEDS_STEPS =
       List.of("sampling", "reading footers", "measuring skew", "weighing a broadcast");
   private static final List<String> DELTAS_STEPS =
-      List.of("MERGE operation - materialize source", "MERGE operation - scanning files for matches", "MERGE operation", "UPDATE operation", "DELETE operation");
-  private static final List<String> STEPS_ON_THE_LOG = List.of("Compute snapshot", "Filtering files for query");
-  
+      List.of(
+          "MERGE operation - materialize source",
+          "MERGE operation - scanning files for matches",
+          "MERGE operation",
+          "UPDATE operation",
+          "DELETE operation");
+  private static final List<String> STEPS_ON_THE_LOG =
+      List.of("Compute snapshot", "Filtering files for query");
+
   private static final Pattern TUNEDS_CACHE = Pattern.compile("Tuned cacheIfReused \\d+");
   private static final Pattern TABLES_CACHE = Pattern.compile("In-memory table [\\w.`]{1,128}");
 

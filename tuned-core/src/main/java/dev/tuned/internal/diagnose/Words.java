@@ -1,11 +1,11 @@
 package dev.tuned.internal.diagnose;
-import java.time.Instant;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
 
 import com.google.errorprone.annotations.FormatMethod;
 import dev.tuned.size.DataSize;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Locale;
 

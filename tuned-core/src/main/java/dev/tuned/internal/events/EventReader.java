@@ -1,30 +1,31 @@
 package dev.tuned.internal.events;
+
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.events.JobObserver.Attempt;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.tuned.internal.compat.Scala;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.spark.executor.ExecutorMetrics;
-import org.apache.spark.scheduler.SparkListenerJobStart;
-import org.apache.spark.scheduler.SparkListenerStageExecutorMetrics;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.AccumulableInfo;
+import org.apache.spark.scheduler.SparkListenerBlockUpdated;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
-import dev.tuned.internal.events.JobObserver.Attempt;
+import org.apache.spark.scheduler.SparkListenerJobStart;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.SparkListenerStageExecutorMetrics;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
+import org.apache.spark.scheduler.StageInfo;
+import org.apache.spark.sql.execution.ui.SparkListenerDriverAccumUpdates;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
 import org.apache.spark.storage.BlockUpdatedInfo;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import org.apache.spark.scheduler.SparkListenerStageSubmitted;
-import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
-import org.apache.spark.scheduler.SparkListenerUnpersistRDD;
-import org.apache.spark.scheduler.SparkListenerStageCompleted;
-import org.apache.spark.sql.execution.ui.SparkListenerDriverAccumUpdates;
-import org.apache.spark.scheduler.SparkListenerBlockUpdated;
 import org.apache.spark.storage.RDDBlockId;
-import org.apache.spark.scheduler.AccumulableInfo;
-import org.apache.spark.scheduler.SparkListenerEvent;
-import org.apache.spark.scheduler.StageInfo;
+import org.jspecify.annotations.Nullable;
 
 /** Passes Spark's listener events, live or from a log, to an observer. */
 public final class EventReader {
@@ -33,7 +34,8 @@ public final class EventReader {
   private final Predicate<@Nullable Properties> observed;
 
   /** The predicate picks jobs and stages by the local properties of the thread that ran them. */
-  public EventReader(JobObserver observer, PlanSource plans, Predicate<@Nullable Properties> observed) {
+  public EventReader(
+      JobObserver observer, PlanSource plans, Predicate<@Nullable Properties> observed) {
     this.observer = observer;
     this.plans = plans;
     this.observed = observed;
@@ -57,7 +59,8 @@ public final class EventReader {
     } else if (event instanceof SparkListenerDriverAccumUpdates updates) {
       driverUpdated(updates.executionId(), JobEvents.updates(updates));
     } else if (event instanceof SparkListenerSQLExecutionEnd end) {
-      observer.queryEnded(end.executionId(), end.time(), JobEvents.failure(end), plans.outliner(end));
+      observer.queryEnded(
+          end.executionId(), end.time(), JobEvents.failure(end), plans.outliner(end));
     } else {
       readMemory(event);
     }

@@ -1,12 +1,13 @@
 package dev.tuned.internal.events;
-import java.util.Map;
-import java.util.stream.Stream;
+
 import com.google.common.collect.ImmutableMap;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.SparkThrowableHelper;
-import java.util.regex.Matcher;
 import dev.tuned.internal.events.JobObserver.Outcome;
+import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.spark.SparkThrowableHelper;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Why a job or a query failed. It keeps nothing of the message, which may quote a row.
@@ -24,7 +25,8 @@ public record Failure(Outcome outcome, String error) {
       ImmutableMap.of(
           Outcome.RESULT_TOO_LARGE, Pattern.compile("spark\\.driver\\.maxResultSize"),
           Outcome.BROADCAST_TOO_LARGE,
-              Pattern.compile("to build and broadcast|Cannot broadcast the table|not execute broadcast in"),
+              Pattern.compile(
+                  "to build and broadcast|Cannot broadcast the table|not execute broadcast in"),
           Outcome.OUT_OF_HEAP,
               Pattern.compile("code:? 52\\b|OutOfMemory|JVM OOM|UNABLE_TO_ACQUIRE_MEMORY"),
           Outcome.OUT_OF_OVERHEAD,
@@ -32,8 +34,7 @@ public record Failure(Outcome outcome, String error) {
           Outcome.OUT_OF_DISK, Pattern.compile("No space left on device"),
           Outcome.FETCH_FAILED, Pattern.compile("FetchFailed"),
           Outcome.EXECUTOR_LOST, Pattern.compile("ExecutorLostFailure"),
-          Outcome.KILLED,
-              Pattern.compile("Job \\d+ cancelled|^[\\w.]*InterruptedException"));
+          Outcome.KILLED, Pattern.compile("Job \\d+ cancelled|^[\\w.]*InterruptedException"));
 
   /** Reads an error's message. A cancellation is no failure, and AQE makes some of its own. */
   static @Nullable Failure of(String message) {

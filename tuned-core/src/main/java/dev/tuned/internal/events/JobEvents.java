@@ -1,25 +1,15 @@
 package dev.tuned.internal.events;
-import java.util.stream.Stream;
-import com.google.common.base.Strings;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.FetchFailed;
-import java.util.function.ToLongFunction;
-import java.util.Objects;
-import dev.tuned.internal.events.JobObserver.Query;
-import org.apache.spark.scheduler.SparkListenerJobEnd;
-import com.google.common.primitives.Longs;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
-import org.apache.spark.scheduler.JobFailed;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import dev.tuned.internal.events.JobObserver.Merged;
-import org.apache.spark.scheduler.AccumulableInfo;
 
+import com.google.common.base.Strings;
+import com.google.common.primitives.Longs;
 import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.events.JobObserver.Attempt;
 import dev.tuned.internal.events.JobObserver.Job;
+import dev.tuned.internal.events.JobObserver.Merged;
 import dev.tuned.internal.events.JobObserver.Outcome;
+import dev.tuned.internal.events.JobObserver.Query;
 import dev.tuned.internal.events.JobObserver.Rdd;
 import dev.tuned.internal.events.JobObserver.StageStart;
 import dev.tuned.internal.events.JobObserver.Storage;
@@ -30,22 +20,30 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Properties;
-import java.util.Set;
+import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.spark.ExceptionFailure;
 import org.apache.spark.ExecutorLostFailure;
+import org.apache.spark.FetchFailed;
 import org.apache.spark.TaskEndReason;
 import org.apache.spark.TaskFailedReason;
 import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.scheduler.AccumulableInfo;
+import org.apache.spark.scheduler.JobFailed;
+import org.apache.spark.scheduler.SparkListenerJobEnd;
 import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.StageInfo;
 import org.apache.spark.sql.execution.ui.SparkListenerDriverAccumUpdates;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
 import org.apache.spark.storage.RDDInfo;
 import org.apache.spark.storage.StorageLevel;
-import org.apache.spark.util.AccumulatorContext;
+import org.jspecify.annotations.Nullable;
 import scala.Option;
 import scala.Tuple2;
 
@@ -108,7 +106,8 @@ final class JobEvents {
 
   static @Nullable Failure failure(SparkListenerJobEnd event) {
     return event.jobResult() instanceof JobFailed failed
-        ? Failure.of(Objects.toString(failed.exception().getMessage(), failed.exception().toString()))
+        ? Failure.of(
+            Objects.toString(failed.exception().getMessage(), failed.exception().toString()))
         : null;
   }
 
@@ -139,7 +138,9 @@ final class JobEvents {
 
   /** Returns the SQL metrics and accumulators that a stage updated, with their sums so far. */
   static List<AccumulableInfo> metrics(StageInfo stage) {
-    return Scala.map(Call.ACCUMULABLES.on(stage), Long.class, AccumulableInfo.class).values().stream()
+    return Scala.map(Call.ACCUMULABLES.on(stage), Long.class, AccumulableInfo.class)
+        .values()
+        .stream()
         .filter(metric -> !name(metric).startsWith("internal.metrics."))
         .toList();
   }
@@ -252,7 +253,9 @@ final class JobEvents {
       return Outcome.FETCH_FAILED;
     }
     if (failure instanceof ExecutorLostFailure lost) {
-      return lost.exitCausedByApp() ? Failure.outcomeOf(lost.toErrorString()) : Outcome.EXECUTOR_LOST;
+      return lost.exitCausedByApp()
+          ? Failure.outcomeOf(lost.toErrorString())
+          : Outcome.EXECUTOR_LOST;
     }
     return failure instanceof ExceptionFailure
         ? Failure.outcomeOf(failure.toErrorString())

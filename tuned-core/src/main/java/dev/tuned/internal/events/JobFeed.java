@@ -1,30 +1,31 @@
 package dev.tuned.internal.events;
-import java.util.UUID;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.concurrent.atomic.AtomicLong;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.events.JobObserver.Outliner;
 import dev.tuned.internal.runtime.TunedKeys;
-import java.util.ArrayList;
-import java.util.Set;
-import org.slf4j.LoggerFactory;
-import java.util.concurrent.CountDownLatch;
-import org.jspecify.annotations.Nullable;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
-import org.apache.spark.SparkFirehoseListener;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import org.apache.spark.SparkContext;
-import java.util.concurrent.TimeUnit;
-import java.util.Properties;
-import org.slf4j.Logger;
-import dev.tuned.internal.compat.Scala;
+import org.apache.spark.SparkFirehoseListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import dev.tuned.internal.events.JobObserver.Outliner;
-import com.google.common.util.concurrent.Uninterruptibles;
-import org.apache.spark.scheduler.SparkListenerEvent;
-
 import org.apache.spark.util.AccumulatorContext;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Feeds an observer the work of a running context.
  *
@@ -188,7 +189,8 @@ public final class JobFeed implements AutoCloseable {
   private static final class LivePlans implements PlanSource {
     @Override
     public Outliner outliner(SparkListenerSQLExecutionEnd end) {
-      return stages -> end.qe() == null ? QueryOutline.NONE : QueryOutline.finished(end.qe(), stages);
+      return stages ->
+          end.qe() == null ? QueryOutline.NONE : QueryOutline.finished(end.qe(), stages);
     }
 
     @Override

@@ -1,9 +1,9 @@
 package dev.tuned.internal.events;
-import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Spark's listener events in plain Java. Jobs and stages are only those of the observed threads;
@@ -69,7 +69,9 @@ public interface JobObserver {
     /** Each stage reports the counts so far, of those that it added to. */
     public Merged max(Merged other) {
       return new Merged(
-          Math.max(source, other.source), Math.max(changed, other.changed), Math.max(copied, other.copied));
+          Math.max(source, other.source),
+          Math.max(changed, other.changed),
+          Math.max(copied, other.copied));
     }
   }
 
@@ -84,7 +86,11 @@ public interface JobObserver {
   record Query(long id, long root, long time, String description, String callSite, String target) {}
 
   /** A job. A broadcast job collects one side of a join. */
-  record Job(int id, long time, long query, long root,
+  record Job(
+      int id,
+      long time,
+      long query,
+      long root,
       String description,
       String callSite,
       List<Integer> stages,

@@ -1,6 +1,7 @@
 package dev.tuned.internal.events;
-import java.util.stream.Stream;
+
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The shape of a condition that left Spark no key to join on. */
 public enum JoinCondition {

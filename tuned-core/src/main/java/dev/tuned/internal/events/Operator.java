@@ -19,7 +19,11 @@ import org.jspecify.annotations.Nullable;
  * @param stages the stages that ran it; for an exchange, those that computed its input
  */
 public record Operator(
-    Kind kind, String name, String variant, JoinCondition condition, List<String> keys,
+    Kind kind,
+    String name,
+    String variant,
+    JoinCondition condition,
+    List<String> keys,
     List<String> functions,
     List<String> udfs,
     Map<Measure, Long> measures,
@@ -64,7 +68,9 @@ public record Operator(
     PARTITIONS,
     /** The partitions of a shuffle that AQE split. */
     SPLIT_PARTITIONS,
-    /** Its own time, where Spark measures one. That of a broadcast is to collect, build and send. */
+    /**
+     * Its own time, where Spark measures one. That of a broadcast is to collect, build and send.
+     */
     MILLIS
   }
 
@@ -111,6 +117,16 @@ public record Operator(
     all.putAll(measures);
     all.putAll(more);
     return new Operator(
-        kind, name, variant, condition, keys, functions, udfs, Map.copyOf(all), source, stages, children);
+        kind,
+        name,
+        variant,
+        condition,
+        keys,
+        functions,
+        udfs,
+        Map.copyOf(all),
+        source,
+        stages,
+        children);
   }
 }

@@ -1,32 +1,33 @@
 package dev.tuned.internal.events;
-import java.util.Map;
-import org.apache.spark.sql.execution.QueryExecution;
-import java.util.HashMap;
-import java.util.Arrays;
-import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
+
+import com.google.common.base.Equivalence;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Getter;
-import org.apache.spark.sql.execution.joins.BaseJoinExec;
-import java.util.Set;
-import java.util.Comparator;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import dev.tuned.internal.compat.Plans;
-import org.apache.spark.sql.execution.adaptive.QueryStageExec;
-import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
-import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.events.Operator.Measure;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.EnumMap;
-import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.BinaryOperator;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import com.google.common.base.Equivalence;
-import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
-import dev.tuned.internal.compat.Scala;
-import dev.tuned.internal.events.Operator.Measure;
-import dev.tuned.internal.events.Operator.Kind;
+import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
+import org.apache.spark.sql.execution.adaptive.QueryStageExec;
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec;
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
+import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike;
+import org.apache.spark.sql.execution.exchange.ReusedExchangeExec;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
+import org.apache.spark.sql.execution.joins.BaseJoinExec;
 import org.apache.spark.sql.execution.metric.SQLMetric;
-import dev.tuned.internal.compat.Call;
+import org.jspecify.annotations.Nullable;
 
 /** A node of a plan that the driver holds. */
 final class PhysicalNode extends PlanNode {
@@ -162,7 +163,9 @@ final class PhysicalNode extends PlanNode {
   protected Map<Measure, Long> otherMeasures() {
     if (node instanceof QueryStageExec stage) {
       return Plans.partitionBytes(stage)
-          .map(sizes -> Map.of(Measure.LARGEST_PARTITION_BYTES, Arrays.stream(sizes).max().orElse(0)))
+          .map(
+              sizes ->
+                  Map.of(Measure.LARGEST_PARTITION_BYTES, Arrays.stream(sizes).max().orElse(0)))
           .orElse(Map.of());
     }
     Kind kind = kind();

@@ -1,17 +1,19 @@
 package dev.tuned.internal.events;
-import java.util.Set;
-import java.util.Map;
-import java.util.stream.Stream;
-import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
-import java.util.function.BinaryOperator;
-import java.util.Optional;
-import java.util.List;
-import dev.tuned.internal.events.Operator.Measure;
-import java.util.regex.Pattern;
-import dev.tuned.internal.events.Operator.Kind;
 
 import static java.util.Map.entry;
+
+import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.events.Operator.Measure;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BinaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One node of a physical plan. A driver has Spark's own objects, and an event log has their text,
  * so each has its subclass for what a node's arguments are. Names and metrics are alike in both.
@@ -38,7 +40,8 @@ public abstract class PlanNode {
           entry("OverwriteByExpression", Kind.WRITE),
           entry("OverwritePartitionsDynamic", Kind.WRITE));
   private static final Pattern NAME = Pattern.compile("(?:Execute )?(\\w*)");
-  private static final Set<String> SHUFFLE_READ_METRICS = Set.of("records read", "local bytes read");
+  private static final Set<String> SHUFFLE_READ_METRICS =
+      Set.of("records read", "local bytes read");
   private static final String SHUFFLED_ROWS = "shuffle records written";
   private static final String SHUFFLED_BYTES = "shuffle bytes written";
 
@@ -97,7 +100,8 @@ public abstract class PlanNode {
 
   /** Returns the ids of the metrics that the tasks which run this node update. */
   final Stream<Long> accumulators() {
-    return accumulators(kind() == Kind.SHUFFLE ? Set.of(SHUFFLED_ROWS, SHUFFLED_BYTES) : metrics().keySet());
+    return accumulators(
+        kind() == Kind.SHUFFLE ? Set.of(SHUFFLED_ROWS, SHUFFLED_BYTES) : metrics().keySet());
   }
 
   /** Returns the ids of the metrics that the tasks which read this shuffle update. */

@@ -1,13 +1,14 @@
 package dev.tuned.internal.events;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.HashSet;
-import java.util.function.Function;
-import java.util.Map;
-import java.util.ArrayList;
-import java.util.List;
-import dev.tuned.internal.events.Operator.Measure;
+
 import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.events.Operator.Measure;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Turns a physical plan into {@link Operator}s. The nodes between two exchanges run together, so
@@ -26,7 +27,9 @@ public final class PlanReader {
     this.stagesOfMetric = stagesOfMetric;
   }
 
-  /** Returns the operators of the subqueries and then of the plan, each after those that feed it. */
+  /**
+   * Returns the operators of the subqueries and then of the plan, each after those that feed it.
+   */
   public static List<Operator> read(PlanNode plan, Function<Long, Set<Integer>> stagesOfMetric) {
     PlanReader reader = new PlanReader(stagesOfMetric);
     reader.roots.add(reader.read(plan, reader.newFragment()));

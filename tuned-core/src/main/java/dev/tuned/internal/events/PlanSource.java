@@ -1,8 +1,9 @@
 package dev.tuned.internal.events;
+
+import dev.tuned.internal.events.JobObserver.Outliner;
 import java.util.Map;
 import java.util.Set;
 import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import dev.tuned.internal.events.JobObserver.Outliner;
 
 /** Where the plans and metrics of queries come from: a running driver, or the events of a log. */
 public interface PlanSource {

@@ -1,9 +1,6 @@
 package dev.tuned.internal.events;
-import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.internal.SQLConf;
-import com.google.common.collect.Sets;
-import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation;
 
+import com.google.common.collect.Sets;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.runtime.OwnQueries;
@@ -15,12 +12,15 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation;
 import org.apache.spark.sql.catalyst.plans.Inner$;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.execution.QueryExecution;
+import org.apache.spark.sql.internal.SQLConf;
 
 /**
  * A query in plain Java, which keeps none of Spark's plans alive.
@@ -31,7 +31,12 @@ import org.apache.spark.sql.execution.QueryExecution;
  * @param stackedProjections the most projections that the user put directly on one another
  * @param computedColumns the width of the widest projection, where the former is unknown
  */
-public record QueryOutline(List<Operator> operators, List<Part> parts, String statement, int stackedProjections, int computedColumns) {
+public record QueryOutline(
+    List<Operator> operators,
+    List<Part> parts,
+    String statement,
+    int stackedProjections,
+    int computedColumns) {
   /** The outline of work that has no plan, such as an RDD job. */
   public static final QueryOutline NONE = new QueryOutline(List.of(), List.of(), "", 0, 0);
 
@@ -62,7 +67,8 @@ public record QueryOutline(List<Operator> operators, List<Part> parts, String st
     conf.setConfString(key, ConvertToLocalRelation.ruleName() + "," + conf.getConfString(key, ""));
     QueryExecution copy = Plans.freshQuery(dataset);
     OwnQueries.run(() -> SQLConf.withExistingConf(conf, copy::executedPlan));
-    return of(copy, PlanReader.read(PhysicalNode.rootOf(copy, false), metric -> Set.of()), List.of());
+    return of(
+        copy, PlanReader.read(PhysicalNode.rootOf(copy, false), metric -> Set.of()), List.of());
   }
 
   static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {
@@ -78,7 +84,8 @@ public record QueryOutline(List<Operator> operators, List<Part> parts, String st
       stacked = node instanceof Project ? stacked + 1 : 0;
       longest = Math.max(longest, stacked);
     }
-    return new QueryOutline(operators, List.copyOf(parts), StatementText.of(query.logical()), longest, 0);
+    return new QueryOutline(
+        operators, List.copyOf(parts), StatementText.of(query.logical()), longest, 0);
   }
 
   /** Returns the operators that feed no other: those of the subqueries, and last of the query. */

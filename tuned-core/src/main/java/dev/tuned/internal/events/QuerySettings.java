@@ -1,6 +1,6 @@
 package dev.tuned.internal.events;
-import dev.tuned.internal.runtime.Switches;
 
+import dev.tuned.internal.runtime.Switches;
 import java.util.function.BinaryOperator;
 import org.apache.spark.network.util.JavaUtils;
 
@@ -9,7 +9,8 @@ import org.apache.spark.network.util.JavaUtils;
  *
  * @param tuned whether Tuned's rules see every query, as in its session
  */
-public record QuerySettings(boolean adaptive, boolean skewJoin, long skewThresholdBytes, boolean tuned) {
+public record QuerySettings(
+    boolean adaptive, boolean skewJoin, long skewThresholdBytes, boolean tuned) {
   /** The switch of AQE. */
   public static final String ADAPTIVE = "spark.sql.adaptive.enabled";
 

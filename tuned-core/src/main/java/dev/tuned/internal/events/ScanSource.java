@@ -1,8 +1,8 @@
 package dev.tuned.internal.events;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a scan reads.
@@ -55,7 +55,10 @@ public record ScanSource(
     Optional<Long> files = scan.metric("number of result data files");
     long bytes = scan.metric("total data file size (bytes)").orElse(-1L);
     return SourceNames.scannedBy(nodeName)
-        .map(table -> withoutListing(table, files.isPresent() ? ICEBERG : "table", files.orElse(-1L), bytes))
+        .map(
+            table ->
+                withoutListing(
+                    table, files.isPresent() ? ICEBERG : "table", files.orElse(-1L), bytes))
         .orElse(null);
   }
 

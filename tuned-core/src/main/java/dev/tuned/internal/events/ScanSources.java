@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.catalyst.TableIdentifier;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -31,10 +30,12 @@ final class ScanSources {
 
   /** Describes a leaf, if it reads files or a database. */
   static @Nullable ScanSource of(SparkPlan leaf, PlanNode node, boolean ran) {
-    if (leaf instanceof DataSourceScanExec scan && scan.relation() instanceof JDBCRelation database) {
+    if (leaf instanceof DataSourceScanExec scan
+        && scan.relation() instanceof JDBCRelation database) {
       return ScanSource.ofDatabase(database.parts().length);
     }
-    return leaf instanceof DataSourceScanExec scan && scan.relation() instanceof HadoopFsRelation files
+    return leaf instanceof DataSourceScanExec scan
+            && scan.relation() instanceof HadoopFsRelation files
         ? ofFiles(scan, files, node, ran)
         : ScanSource.named(leaf.nodeName(), node);
   }
@@ -52,7 +53,8 @@ final class ScanSources {
   }
 
   private static ScanSource ofFiles(
-      DataSourceScanExec scan, HadoopFsRelation relation, PlanNode node, boolean ran) { String format = format(relation);
+      DataSourceScanExec scan, HadoopFsRelation relation, PlanNode node, boolean ran) {
+    String format = format(relation);
     Optional<TableIdentifier> table = Scala.optional(scan.tableIdentifier());
     List<Expression> pruning = Getter.PARTITION_FILTERS.ifAny(scan);
     Optional<List<FileStatusWithMetadata>> files =
@@ -61,9 +63,7 @@ final class ScanSources {
         identity(relation, table),
         table.map(TableIdentifier::table).orElseGet(() -> folderName(relation)),
         format,
-        files
-            .map(all -> (long) all.size())
-            .orElse(node.metric("number of files read").orElse(-1L)),
+        files.map(all -> (long) all.size()).orElse(node.metric("number of files read").orElse(-1L)),
         files.map(ScanSources::bytes).orElse(node.metric("size of files read").orElse(-1L)),
         files.map(all -> isSplittable(relation, all)).orElse(true),
         mergesSchemas(relation, format),

@@ -1,15 +1,16 @@
 package dev.tuned.internal.events;
-import dev.tuned.internal.compat.Plans;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import dev.tuned.internal.runtime.Guard;
-import dev.tuned.internal.compat.Scala;
-import java.util.regex.Pattern;
 
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.runtime.Guard;
+import java.util.regex.Pattern;
 import org.antlr.v4.runtime.CharStreams;
 import org.antlr.v4.runtime.Token;
 import org.apache.spark.sql.catalyst.parser.CatalystSqlParser$;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
 import org.apache.spark.sql.catalyst.parser.UpperCaseCharStream;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+
 /** A SQL statement on one line, with no comments, and a question mark for each literal. */
 public final class StatementText {
   private static final int MAX_CHARACTERS = 2_000;
@@ -65,7 +66,11 @@ public final class StatementText {
       }
     }
     // Lists of any length are one statement.
-    String line = text.toString().strip().replaceAll("\\?++", "?").replaceAll("\\?(?: ?, ?-?\\?){2,}+", "?, ...");
+    String line =
+        text.toString()
+            .strip()
+            .replaceAll("\\?++", "?")
+            .replaceAll("\\?(?: ?, ?-?\\?){2,}+", "?, ...");
     return QUERY.matcher(line).lookingAt() ? line : "";
   }
 

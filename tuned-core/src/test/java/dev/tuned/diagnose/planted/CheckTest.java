@@ -1,6 +1,4 @@
 package dev.tuned.diagnose.planted;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.apache.spark.sql.Encoders;
 
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static org.apache.spark.sql.functions.countDistinct;
@@ -8,6 +6,7 @@ import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.max;
 import static org.apache.spark.sql.functions.row_number;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tuned.Tuned;
 import dev.tuned.diagnose.Finding;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.expressions.Window;
@@ -64,7 +64,8 @@ class CheckTest {
   void aFixtureThatAFilterEmptiesIsStillJudged() {
     Dataset<Row> fixture = spark.createDataset(List.of(1, 2, 3), Encoders.INT()).toDF();
 
-    assertThat(rules(fixture.where("value > 9").crossJoin(fixture))).containsExactly("cartesian-join");
+    assertThat(rules(fixture.where("value > 9").crossJoin(fixture)))
+        .containsExactly("cartesian-join");
     assertThat(rules(ids.repartition(1))).containsExactly("too-few-partitions");
   }
 

@@ -1,16 +1,15 @@
 package dev.tuned.diagnose.planted;
-import dev.tuned.diagnose.Finding;
-import static dev.tuned.diagnose.planted.Jobs.both;
-import static dev.tuned.diagnose.planted.Jobs.live;
-import static org.apache.spark.sql.functions.lit;
 
+import static dev.tuned.diagnose.planted.Jobs.both;
+import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static dev.tuned.diagnose.planted.Jobs.hotFacts;
+import static dev.tuned.diagnose.planted.Jobs.live;
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
-import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.countDistinct;
 import static org.apache.spark.sql.functions.expr;
+import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.row_number;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -18,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tuned.Tuned;
 import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Diagnosis;
+import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.StageSummary;
 import dev.tuned.internal.runtime.Decisions;
@@ -55,7 +55,8 @@ class DiagnosisTest {
 
     Diagnosis diagnosis = Tuned.diagnose(spark);
     try (diagnosis) {
-      Runnable job = () -> work.add(Work.of(spark, () -> totals.write().parquet(folder + "/totals")));
+      Runnable job =
+          () -> work.add(Work.of(spark, () -> totals.write().parquet(folder + "/totals")));
       assertThat(report(spark, job).findings()).isEmpty();
     }
     Report report = diagnosis.report();
@@ -106,7 +107,10 @@ class DiagnosisTest {
 
       assertThat(report.totals().tasks()).isEqualTo(3);
       assertThat(report.caches()).isEmpty();
-      assertThat(report.gaps()).singleElement().asString().contains("Other threads ran", "thread pool");
+      assertThat(report.gaps())
+          .singleElement()
+          .asString()
+          .contains("Other threads ran", "thread pool");
       assertThat(report.decisions())
           .singleElement()
           .matches(made -> made.helper().equals("ours"))
@@ -148,7 +152,8 @@ class DiagnosisTest {
 
     assertThat(diagnosis.report().stages()).extracting(StageSummary::failedTasks).contains(1);
     assertThat(diagnosis.report().findings().get(0).rule()).isEqualTo("failure");
-    assertThat(diagnosis.report().queries().get(0).failure()).containsPattern("USER_RAISED_EXCEPTION|RuntimeException");
+    assertThat(diagnosis.report().queries().get(0).failure())
+        .containsPattern("USER_RAISED_EXCEPTION|RuntimeException");
     assertThat(diagnosis.report().toJson()).doesNotContain("classified");
   }
 
@@ -167,21 +172,33 @@ class DiagnosisTest {
             "select max(a.id + b.id) from range(?) a, range(?) b where a.id < b.id",
             "SELECT count(*) FROM range(?) a JOIN range(?) b ON a.id > b.id AND string(a.id) <> ?");
     assertThat(report.toJson()).doesNotContain("classified");
-    assertThat(report.toHtml()).containsSubsequence("Queries", "HashAggregate", "BroadcastNestedLoopJoin", "7,998,000", "Range");
+    assertThat(report.toHtml())
+        .containsSubsequence(
+            "Queries", "HashAggregate", "BroadcastNestedLoopJoin", "7,998,000", "Range");
   }
 
   @Test
   void aLogGivesTheSamePlanAndNoValueFromIt(@TempDir Path folder) {
-    spark.range(0, 100, 1, 2).selectExpr("id", "string(id % 5) k").write().parquet(folder + "/orders");
+    spark
+        .range(0, 100, 1, 2)
+        .selectExpr("id", "string(id % 5) k")
+        .write()
+        .parquet(folder + "/orders");
     Dataset<Row> orders = spark.read().parquet(folder + "/orders");
-    Dataset<Row> valued = orders.select(lit("classified"), col("id")).union(orders.select("k", "id"));
+    Dataset<Row> valued =
+        orders.select(lit("classified"), col("id")).union(orders.select("k", "id"));
     Dataset<Row> pivoted = orders.groupBy("id").pivot("k", List.<Object>of("classified")).count();
 
     Jobs.Both both =
         both(
             spark,
             () -> {
-              run(orders.where("k <> 'classified#1'").join(orders.hint("merge"), "k").groupBy("k").agg(countDistinct(orders.col("k"))));
+              run(
+                  orders
+                      .where("k <> 'classified#1'")
+                      .join(orders.hint("merge"), "k")
+                      .groupBy("k")
+                      .agg(countDistinct(orders.col("k"))));
               run(valued.repartition(3, col("classified")));
               run(pivoted.repartition(3, col("classified")));
             });

@@ -1,42 +1,45 @@
 package dev.tuned.diagnose.planted;
+
+import static org.apache.spark.sql.functions.expr;
+import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.apache.spark.sql.Encoders;
-import java.util.ArrayList;
-import dev.tuned.diagnose.DecisionSummary;
-import org.apache.spark.SparkFirehoseListener;
-import java.util.function.Supplier;
-import java.io.IOException;
-import java.nio.file.Files;
-import org.apache.spark.sql.Dataset;
+
 import dev.tuned.diagnose.ApplicationSummary;
-import org.apache.spark.SparkContext;
-import dev.tuned.internal.diagnose.record.Recorder;
-import org.apache.spark.sql.types.DataTypes;
-import java.util.List;
-import java.io.UncheckedIOException;
-import dev.tuned.internal.diagnose.record.DriverHeap;
-import dev.tuned.internal.diagnose.report.Reports;
-import java.util.function.ToLongFunction;
-import org.apache.spark.sql.SparkSession;
+import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Finding;
-import dev.tuned.internal.events.JobFeed;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.Column;
 import dev.tuned.diagnose.Report;
+import dev.tuned.internal.diagnose.record.DriverHeap;
+import dev.tuned.internal.diagnose.record.Recorder;
+import dev.tuned.internal.diagnose.report.Reports;
 import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.JobFeed;
+import dev.tuned.internal.events.log.EventLog;
+import dev.tuned.internal.runtime.Decisions;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkFirehoseListener;
+import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.scheduler.SparkListenerBlockUpdated;
 import org.apache.spark.scheduler.SparkListenerEvent;
-import java.util.LongSummaryStatistics;
-import org.apache.spark.api.java.function.MapFunction;
-
-import static org.apache.spark.sql.functions.udf;
-import dev.tuned.internal.runtime.Decisions;
-import dev.tuned.internal.events.log.EventLog;
-import java.nio.file.Path;
-import org.apache.hadoop.fs.FileSystem;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.util.JsonProtocol;
-import static org.apache.spark.sql.functions.expr;
+
 /**
  * What the planted jobs share. They live in a package of their own so that their lines count as
  * user code. Each is recorded under a {@link SimulatedClock}, both live and from its event log.
@@ -78,14 +81,21 @@ final class Jobs {
   static Report live(SparkSession spark, Runnable job) {
     SparkContext context = spark.sparkContext();
     ClusterState cluster = ClusterState.of(context);
-    Recorder recorder = Recorder.live(1, false, cluster, new DriverHeap(() -> ClusterState.localStorageBytes(context)));
+    Recorder recorder =
+        Recorder.live(
+            1, false, cluster, new DriverHeap(() -> ClusterState.localStorageBytes(context)));
     SimulatedClock clock = new SimulatedClock(recorder);
     try (JobFeed feed = JobFeed.ofThisThread(context, clock.observer())) {
       Decisions.Subscription decisions =
           Decisions.listen(
               made ->
                   feed.afterEvents(
-                      (query, root) -> recorder.decided(query, root, new DecisionSummary(made.helper(), made.choice(), made.reason(), ""))));
+                      (query, root) ->
+                          recorder.decided(
+                              query,
+                              root,
+                              new DecisionSummary(
+                                  made.helper(), made.choice(), made.reason(), ""))));
       try (decisions) {
         job.run();
       }
@@ -95,19 +105,21 @@ final class Jobs {
   }
 
   static Both both(SparkSession spark, Runnable job) {
-    StringBuffer events = new StringBuffer(LOG_HEADER);
+    Queue<String> events = new ConcurrentLinkedQueue<>();
     SparkFirehoseListener logger =
         new SparkFirehoseListener() {
           @Override
           public void onEvent(SparkListenerEvent event) {
             if (event.logEvent() && !(event instanceof SparkListenerBlockUpdated)) {
-              events.append(JsonProtocol.sparkEventToJsonString(event)).append('\n');
+              events.add(JsonProtocol.sparkEventToJsonString(event));
             }
           }
         };
     spark.sparkContext().listenerBus().addToQueue(logger, JobFeed.QUEUE);
     try {
-      return new Both(live(spark, job), replay(events.toString(), ClusterState.of(spark.sparkContext())));
+      return new Both(
+          live(spark, job),
+          replay(LOG_HEADER + String.join("\n", events), ClusterState.of(spark.sparkContext())));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } finally {
@@ -121,8 +133,10 @@ final class Jobs {
       FileSystem local = FileSystem.getLocal(new org.apache.hadoop.conf.Configuration());
       Recorder recorder = Recorder.ofLog(1, false);
       SimulatedClock clock = new SimulatedClock(recorder);
-      EventLog log = EventLog.open(local, local.getFileStatus(new org.apache.hadoop.fs.Path(file.toUri())));
-      assertThat(log.replay(clock.observer(), bytes -> {}).gaps()).noneMatch(gap -> gap.contains("could not be read"));
+      EventLog log =
+          EventLog.open(local, local.getFileStatus(new org.apache.hadoop.fs.Path(file.toUri())));
+      assertThat(log.replay(clock.observer(), bytes -> {}).gaps())
+          .noneMatch(gap -> gap.contains("could not be read"));
       return reportOf(recorder, cluster, clock);
     } finally {
       Files.delete(file);
@@ -131,7 +145,8 @@ final class Jobs {
 
   private static Report reportOf(Recorder recorder, ClusterState cluster, SimulatedClock clock) {
     assertThat(recorder.gaps()).isEmpty();
-    return Reports.of(recorder.facts(cluster, clock.now()), ApplicationSummary.UNKNOWN, List.of(), List.of());
+    return Reports.of(
+        recorder.facts(cluster, clock.now()), ApplicationSummary.UNKNOWN, List.of(), List.of());
   }
 
   /** Returns the one finding of the rule that the job draws. */
@@ -156,7 +171,12 @@ final class Jobs {
    * Runs a job and then the job that follows its remedy. Asserts that the result is the same, the
    * finding clears and the work falls, and returns the finding.
    */
-  static Finding followed(String rule, SparkSession spark, Supplier<?> planted, Supplier<?> remedied, ToLongFunction<Report> work) {
+  static Finding followed(
+      String rule,
+      SparkSession spark,
+      Supplier<?> planted,
+      Supplier<?> remedied,
+      ToLongFunction<Report> work) {
     List<Object> results = new ArrayList<>();
     Report before = report(spark, () -> results.add(planted.get()));
     Report after = report(spark, () -> results.add(remedied.get()));
@@ -164,8 +184,10 @@ final class Jobs {
     return compared(rule, before, after, work);
   }
 
-  static Finding followed(String rule, Dataset<?> planted, Dataset<?> remedied, ToLongFunction<Report> work) {
-    return followed(rule, planted.sparkSession(), () -> digest(planted), () -> digest(remedied), work);
+  static Finding followed(
+      String rule, Dataset<?> planted, Dataset<?> remedied, ToLongFunction<Report> work) {
+    return followed(
+        rule, planted.sparkSession(), () -> digest(planted), () -> digest(remedied), work);
   }
 
   static Finding compared(String rule, Report before, Report after, ToLongFunction<Report> work) {
@@ -180,14 +202,16 @@ final class Jobs {
     var rows = dataset.sparkSession().sparkContext().longAccumulator();
     var hashes = dataset.sparkSession().sparkContext().longAccumulator();
     run(
-        dataset.toDF().map(
-            (MapFunction<Row, Integer>)
-                row -> {
-                  rows.add(1);
-                  hashes.add(row.toString().hashCode());
-                  return 0;
-                },
-            Encoders.INT()));
+        dataset
+            .toDF()
+            .map(
+                (MapFunction<Row, Integer>)
+                    row -> {
+                      rows.add(1);
+                      hashes.add(row.toString().hashCode());
+                      return 0;
+                    },
+                Encoders.INT()));
     return List.of(rows.sum(), hashes.sum());
   }
 
@@ -202,6 +226,8 @@ final class Jobs {
 
   /** Passes an id through a function that the optimizer cannot move. */
   static Column byUdf(Column id) {
-    return udf((UDF1<Long, Long>) value -> value, DataTypes.LongType).asNondeterministic().apply(id);
+    return udf((UDF1<Long, Long>) value -> value, DataTypes.LongType)
+        .asNondeterministic()
+        .apply(id);
   }
 }

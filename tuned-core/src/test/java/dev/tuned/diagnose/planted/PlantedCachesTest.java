@@ -1,21 +1,17 @@
 package dev.tuned.diagnose.planted;
-import java.util.List;
-import java.util.ArrayList;
-import org.apache.spark.sql.types.DataTypes;
-import static dev.tuned.diagnose.planted.Jobs.only;
-import static dev.tuned.diagnose.planted.Jobs.live;
-import static org.apache.spark.sql.functions.udf;
-import org.apache.spark.sql.api.java.UDF1;
 
+import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static dev.tuned.diagnose.planted.Jobs.cleared;
 import static dev.tuned.diagnose.planted.Jobs.drawn;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static dev.tuned.diagnose.planted.Jobs.only;
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
-import static dev.tuned.diagnose.planted.Jobs.byUdf;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.max;
 import static org.apache.spark.sql.functions.sum;
+import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
@@ -24,10 +20,14 @@ import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.testing.TestSpark;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 
 class PlantedCachesTest {
@@ -43,7 +43,10 @@ class PlantedCachesTest {
           return id;
         };
     Dataset<Row> shared =
-        spark.range(0, 100_000, 1, 2).select(udf(counted, DataTypes.LongType).asNondeterministic().apply(col("id")).as("id"));
+        spark
+            .range(0, 100_000, 1, 2)
+            .select(
+                udf(counted, DataTypes.LongType).asNondeterministic().apply(col("id")).as("id"));
     List<Row> results = new ArrayList<>();
     Runnable consumers =
         () -> {
@@ -52,7 +55,7 @@ class PlantedCachesTest {
         };
 
     Report before = live(spark, consumers);
- Finding finding = only("recomputed", before);
+    Finding finding = only("recomputed", before);
 
     assertThat(finding.evidence()).contains("Dataset", "2 actions");
     assertThat(finding.remedy()).contains("Tuned.cacheIfReused");

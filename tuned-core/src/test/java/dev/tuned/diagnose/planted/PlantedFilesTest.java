@@ -1,32 +1,32 @@
 package dev.tuned.diagnose.planted;
-import java.util.stream.IntStream;
-import java.util.function.Supplier;
-import org.apache.spark.sql.DataFrameReader;
-import java.util.function.ToLongFunction;
-import dev.tuned.diagnose.DecisionSummary;
-import java.util.stream.Stream;
+
+import static dev.tuned.diagnose.planted.Jobs.SHUFFLED;
+import static dev.tuned.diagnose.planted.Jobs.TASKS;
+import static dev.tuned.diagnose.planted.Jobs.TIME;
+import static dev.tuned.diagnose.planted.Jobs.cleared;
 import static dev.tuned.diagnose.planted.Jobs.digest;
+import static dev.tuned.diagnose.planted.Jobs.drawn;
 import static dev.tuned.diagnose.planted.Jobs.followed;
 import static dev.tuned.diagnose.planted.Jobs.live;
-import static dev.tuned.diagnose.planted.Jobs.TASKS;
-import static dev.tuned.diagnose.planted.Jobs.SHUFFLED;
-import static dev.tuned.diagnose.planted.Jobs.TIME;
-import static org.apache.spark.sql.functions.col;
-
-import static dev.tuned.diagnose.planted.Jobs.cleared;
-import static dev.tuned.diagnose.planted.Jobs.drawn;
 import static dev.tuned.diagnose.planted.Jobs.report;
 import static dev.tuned.diagnose.planted.Jobs.run;
+import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
+import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.testing.TestSpark;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -34,9 +34,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PlantedFilesTest {
-  private static final ToLongFunction<Report> BYTES_READ = report -> report.stages().stream().mapToLong(stage -> stage.input().bytes()).sum();
+  private static final ToLongFunction<Report> BYTES_READ =
+      report -> report.stages().stream().mapToLong(stage -> stage.input().bytes()).sum();
 
- private final SparkSession spark = TestSpark.session();
+  private final SparkSession spark = TestSpark.session();
   private final Dataset<Row> rows =
       spark.range(0, 100_000, 1, 2).selectExpr("id", "id % 4 as day", "id % 4 * 24 as hour");
 
@@ -60,7 +61,7 @@ class PlantedFilesTest {
     Report read = live(spark, () -> run(merged));
 
     assertThat(written.evidence()).contains("The write made 100 files");
- assertThat(written.tunedRule()).isEqualTo("sizedWrite");
+    assertThat(written.tunedRule()).isEqualTo("sizedWrite");
     assertThat(read.findings("small-files")).singleElement().asString().contains("small reads 100");
     assertThat(read.findings("no-pushdown")).singleElement().asString().contains("mergeSchema");
     assertThat(Tuned.check(merged).findings())
@@ -82,7 +83,7 @@ class PlantedFilesTest {
     assertThat(finding.evidence()).contains("events", "not on day", "8%");
     assertThat(Tuned.check(byData).findings("no-pushdown")).hasSize(1);
     assertThat(Tuned.check(byData.where("day = 1")).findings()).isEmpty();
-    
+
     cleared("no-pushdown", spark, () -> run(events));
   }
 
@@ -95,7 +96,12 @@ class PlantedFilesTest {
     Tuned.write(text).parquet(path("columns"));
 
     Finding finding =
-        followed("no-pushdown", spark, twoQueries.apply(text), twoQueries.apply(spark.read().parquet(path("columns"))), BYTES_READ);
+        followed(
+            "no-pushdown",
+            spark,
+            twoQueries.apply(text),
+            twoQueries.apply(spark.read().parquet(path("columns"))),
+            BYTES_READ);
 
     assertThat(finding.evidence()).contains("text is CSV", "2 times");
   }
@@ -115,16 +121,26 @@ class PlantedFilesTest {
             BYTES_READ);
 
     assertThat(ofCsv.evidence()).contains("read.csv");
-    assertThat(drawn("schema-inference", spark, () -> spark.read().json(path("json"))).evidence()).contains("read.json");
+    assertThat(drawn("schema-inference", spark, () -> spark.read().json(path("json"))).evidence())
+        .contains("read.json");
   }
 
   @Test
   void unionOfOneFileInALoop() {
     spark.range(0, 1_000, 1, 1).write().parquet(path("ids"));
     Dataset<Row> ids = spark.read().parquet(path("ids"));
-    Dataset<Row> union = IntStream.range(0, 20).mapToObj(n -> ids.where(col("id").equalTo(n))).reduce(Dataset::union).orElseThrow();
+    Dataset<Row> union =
+        IntStream.range(0, 20)
+            .mapToObj(n -> ids.where(col("id").equalTo(n)))
+            .reduce(Dataset::union)
+            .orElseThrow();
 
-    Finding finding = followed("repeated-scan", union, ids.where(col("id").isin(IntStream.range(0, 20).boxed().toArray())), BYTES_READ);
+    Finding finding =
+        followed(
+            "repeated-scan",
+            union,
+            ids.where(col("id").isin(IntStream.range(0, 20).boxed().toArray())),
+            BYTES_READ);
 
     assertThat(finding.evidence()).contains("scans ids 20 times");
     assertThat(finding.remedy()).contains("isin", "sharedScan");
@@ -135,7 +151,11 @@ class PlantedFilesTest {
   void repeatedShuffleOnOneKey() {
     rows.write().parquet(path("orders"));
     Function<Dataset<Row>, Supplier<?>> threeQueries =
-        table -> () -> Stream.of("sum(day)", "max(day)", "sum(hour)").map(total -> digest(table.groupBy("id").agg(expr(total)))).toList();
+        table ->
+            () ->
+                Stream.of("sum(day)", "max(day)", "sum(hour)")
+                    .map(total -> digest(table.groupBy("id").agg(expr(total))))
+                    .toList();
     rows.write().bucketBy(2, "id").option("path", path("bucketed")).saveAsTable("planted_buckets");
     try {
       Finding finding =
@@ -163,8 +183,14 @@ class PlantedFilesTest {
             spark,
             () -> {
               Dataset<Row> arranged = Tuned.smartRepartition(orders, "id");
-              Stream.of("sum(day)", "max(day)", "sum(hour)").forEach(total -> run(arranged.groupBy("id").agg(expr(total))));
-              Tuned.write(spark.range(0, 400_000, 1, 4).selectExpr("id", "if(id % 20 = 0, id % 3, 0) k")).partitionBy("k").parquet(path("sized"));
+              Stream.of("sum(day)", "max(day)", "sum(hour)")
+                  .forEach(total -> run(arranged.groupBy("id").agg(expr(total))));
+              Tuned.write(
+                      spark
+                          .range(0, 400_000, 1, 4)
+                          .selectExpr("id", "if(id % 20 = 0, id % 3, 0) k"))
+                  .partitionBy("k")
+                  .parquet(path("sized"));
             });
 
     assertThat(report.findings()).isEmpty();

@@ -1,11 +1,6 @@
 package dev.tuned.diagnose.planted;
-import dev.tuned.internal.events.JobFeed;
-import org.apache.spark.SparkFirehoseListener;
-import java.util.concurrent.CountDownLatch;
-import com.google.common.util.concurrent.Uninterruptibles;
-import org.apache.spark.scheduler.SparkListenerEvent;
-import static dev.tuned.diagnose.planted.Jobs.live;
 
+import static dev.tuned.diagnose.planted.Jobs.live;
 import static dev.tuned.diagnose.planted.Jobs.run;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
@@ -13,9 +8,11 @@ import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.tuned.Tuned;
 import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Report;
+import dev.tuned.internal.events.JobFeed;
 import dev.tuned.testing.ChildJvm;
 import dev.tuned.testing.Work;
 import java.io.IOException;
@@ -23,9 +20,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
+import org.apache.spark.SparkFirehoseListener;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -127,7 +127,7 @@ class PlantedMemoryTest {
         SparkSession spark = builder().getOrCreate();
         print("spill", spark, () -> sort(spark, 2));
         print("spill-remedied", spark, () -> sort(spark, 8));
-        
+
         print("cache-evicted", spark, () -> cache(spark, 1_000));
         print("cache-evicted-remedied", spark, () -> cache(spark, 10));
         print("driver-memory", spark, () -> serve(spark, true));

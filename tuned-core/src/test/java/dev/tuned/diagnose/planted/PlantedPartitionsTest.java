@@ -1,18 +1,13 @@
 package dev.tuned.diagnose.planted;
-import java.util.function.Function;
-import java.util.stream.IntStream;
-import static dev.tuned.diagnose.planted.Jobs.followed;
-import static dev.tuned.diagnose.planted.Jobs.only;
-import static dev.tuned.diagnose.planted.Jobs.both;
-import static dev.tuned.diagnose.planted.Jobs.live;
+
 import static dev.tuned.diagnose.planted.Jobs.TASKS;
 import static dev.tuned.diagnose.planted.Jobs.TIME;
-
-import static dev.tuned.diagnose.planted.Jobs.cleared;
-import static dev.tuned.diagnose.planted.Jobs.drawn;
-import static dev.tuned.diagnose.planted.Jobs.report;
-import static dev.tuned.diagnose.planted.Jobs.run;
+import static dev.tuned.diagnose.planted.Jobs.both;
 import static dev.tuned.diagnose.planted.Jobs.byUdf;
+import static dev.tuned.diagnose.planted.Jobs.followed;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static dev.tuned.diagnose.planted.Jobs.only;
+import static dev.tuned.diagnose.planted.Jobs.run;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -29,6 +24,8 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Map;
 import java.util.Properties;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -69,17 +66,23 @@ class PlantedPartitionsTest {
       Dataset<Row> split = spark.read().jdbc(url, table, "id", 0, 100_000, 2, new Properties());
 
       Dataset<Row> bunched = spark.read().jdbc(url, table, "id", 0, 1_000_000, 4, new Properties());
-      String[] predicates = IntStream.range(0, 4).mapToObj(task -> "ABS(MOD(COALESCE(id, 0), 4)) = " + task).toArray(String[]::new);
+      String[] predicates =
+          IntStream.range(0, 4)
+              .mapToObj(task -> "ABS(MOD(COALESCE(id, 0), 4)) = " + task)
+              .toArray(String[]::new);
       Dataset<Row> hashed = spark.read().jdbc(url, table, predicates, new Properties());
 
       Jobs.Both both = both(spark, () -> run(whole));
 
       assertThat(followed(TOO_FEW, whole, split, TIME).remedy()).contains("numPartitions=2");
-      assertThat(followed("skew", tripled(bunched), tripled(hashed), TIME).remedy()).contains("ABS(MOD(COALESCE(");
-      assertThat(both.live().toJson() + both.logged().toJson()).doesNotContain("hunter2", "classified");
+      assertThat(followed("skew", tripled(bunched), tripled(hashed), TIME).remedy())
+          .contains("ABS(MOD(COALESCE(");
+      assertThat(both.live().toJson() + both.logged().toJson())
+          .doesNotContain("hunter2", "classified");
       assertThat(Tuned.check(whole).findings(TOO_FEW)).hasSize(1);
       assertThat(Tuned.check(split).findings()).isEmpty();
-      } }
+    }
+  }
 
   /** An uneven input is a finding only in a stage of some length. */
   private static Dataset<Row> tripled(Dataset<Row> ids) {
@@ -91,21 +94,23 @@ class PlantedPartitionsTest {
     Dataset<Row> worked = rows.select(byUdf(col("id")));
 
     assertThat(followed(TOO_FEW, worked.coalesce(1), worked, TIME).evidence()).contains("coalesce");
-    assertThat(followed(TOO_FEW, worked.repartition(1), worked, TIME).evidence()).contains("repartition(1)");
+    assertThat(followed(TOO_FEW, worked.repartition(1), worked, TIME).evidence())
+        .contains("repartition(1)");
   }
 
   @Test
   void tooManyPartitions() {
-    Finding finding = followed("too-many-partitions", rows.repartition(500), rows.repartition(2), TASKS);
+    Finding finding =
+        followed("too-many-partitions", rows.repartition(500), rows.repartition(2), TASKS);
 
     assertThat(finding.evidence()).contains("500 tasks");
-    
   }
 
   @Test
   void aqeOff() {
     SparkSession off = TestSpark.session(Map.of("spark.sql.adaptive.enabled", "false"));
-    Function<SparkSession, Dataset<Row>> counts = session -> session.range(0, 100_000, 1, 2).groupBy(expr("id % 7")).count();
+    Function<SparkSession, Dataset<Row>> counts =
+        session -> session.range(0, 100_000, 1, 2).groupBy(expr("id % 7")).count();
 
     Finding finding = followed("aqe-off", counts.apply(off), counts.apply(spark), TASKS);
 

@@ -1,29 +1,18 @@
 package dev.tuned.diagnose.planted;
-import java.util.Collections;
-import com.google.common.collect.Lists;
-import static dev.tuned.diagnose.planted.Jobs.report;
-import java.util.stream.IntStream;
-import java.util.function.ToLongFunction;
-import java.util.LinkedHashMap;
-import java.util.function.Function;
-import dev.tuned.diagnose.Report;
-import java.util.ArrayList;
-import java.util.stream.StreamSupport;
-import java.util.List;
-import dev.tuned.diagnose.QuerySummary.PlanStep;
-import static dev.tuned.diagnose.planted.Jobs.digest;
-import static dev.tuned.diagnose.planted.Jobs.compared;
-import static dev.tuned.diagnose.planted.Jobs.followed;
-import static dev.tuned.diagnose.planted.Jobs.only;
-import static dev.tuned.diagnose.planted.Jobs.live;
-import static dev.tuned.diagnose.planted.Jobs.TASKS;
-import static dev.tuned.diagnose.planted.Jobs.SHUFFLED;
-import static dev.tuned.diagnose.planted.Jobs.TIME;
 
-import static dev.tuned.diagnose.planted.Jobs.cleared;
-import static dev.tuned.diagnose.planted.Jobs.drawn;
-import static dev.tuned.diagnose.planted.Jobs.run;
+import static dev.tuned.diagnose.planted.Jobs.SHUFFLED;
+import static dev.tuned.diagnose.planted.Jobs.TASKS;
+import static dev.tuned.diagnose.planted.Jobs.TIME;
 import static dev.tuned.diagnose.planted.Jobs.byUdf;
+import static dev.tuned.diagnose.planted.Jobs.cleared;
+import static dev.tuned.diagnose.planted.Jobs.compared;
+import static dev.tuned.diagnose.planted.Jobs.digest;
+import static dev.tuned.diagnose.planted.Jobs.drawn;
+import static dev.tuned.diagnose.planted.Jobs.followed;
+import static dev.tuned.diagnose.planted.Jobs.live;
+import static dev.tuned.diagnose.planted.Jobs.only;
+import static dev.tuned.diagnose.planted.Jobs.report;
+import static dev.tuned.diagnose.planted.Jobs.run;
 import static org.apache.spark.sql.functions.approx_count_distinct;
 import static org.apache.spark.sql.functions.broadcast;
 import static org.apache.spark.sql.functions.col;
@@ -31,11 +20,22 @@ import static org.apache.spark.sql.functions.countDistinct;
 import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import dev.tuned.Tuned;
 import dev.tuned.diagnose.Finding;
+import dev.tuned.diagnose.QuerySummary.PlanStep;
+import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.Severity;
 import dev.tuned.testing.TestSpark;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.StreamSupport;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.api.java.function.MapGroupsFunction;
@@ -77,13 +77,24 @@ class PlantedQueriesTest {
     JavaPairRDD<Long, Long> pairs =
         spark.range(0, 60_000, 1, 2).javaRDD().mapToPair(id -> new Tuple2<>(id % 100, id));
 
-    Finding finding = followed("group-by-key", spark,
-            () -> pairs.groupByKey().mapValues(ids -> StreamSupport.stream(ids.spliterator(), false).mapToLong(id -> id).sum()).collectAsMap(),
-            () -> pairs.reduceByKey(Long::sum).collectAsMap(), SHUFFLED);
+    Finding finding =
+        followed(
+            "group-by-key",
+            spark,
+            () ->
+                pairs
+                    .groupByKey()
+                    .mapValues(
+                        ids ->
+                            StreamSupport.stream(ids.spliterator(), false)
+                                .mapToLong(id -> id)
+                                .sum())
+                    .collectAsMap(),
+            () -> pairs.reduceByKey(Long::sum).collectAsMap(),
+            SHUFFLED);
 
     assertThat(finding.evidence()).contains("60,000 rows");
     assertThat(finding.codeLine()).startsWith("PlantedQueriesTest.java:");
-    
   }
 
   @Test
@@ -93,13 +104,14 @@ class PlantedQueriesTest {
             .range(0, 60_000, 1, 2)
             .groupByKey((MapFunction<Long, Long>) id -> id % 100, Encoders.LONG())
             .mapGroups(
-                (MapGroupsFunction<Long, Long, Long>) (key, ids) -> Collections.min(Lists.newArrayList(ids)), Encoders.LONG());
+                (MapGroupsFunction<Long, Long, Long>)
+                    (key, ids) -> Collections.min(Lists.newArrayList(ids)),
+                Encoders.LONG());
 
     Dataset<Row> least = ids(60_000).groupBy(expr("id % 100")).min("id").select("min(id)");
 
- assertThat(followed("group-by-key", firsts, least, SHUFFLED).remedy()).contains("reduceGroups");
+    assertThat(followed("group-by-key", firsts, least, SHUFFLED).remedy()).contains("reduceGroups");
     assertThat(Tuned.check(firsts).findings("group-by-key")).hasSize(1);
-    
   }
 
   @Test
@@ -108,10 +120,14 @@ class PlantedQueriesTest {
     Dataset<Row> large = never.range(0, 400_000, 1, 2).withColumn("k", expr("id % 1000"));
     Dataset<Row> small = never.range(1_000).toDF("k");
 
-    Finding finding = followed("missed-broadcast", large.join(small, "k"), large.join(broadcast(small), "k"), SHUFFLED);
+    Finding finding =
+        followed(
+            "missed-broadcast",
+            large.join(small, "k"),
+            large.join(broadcast(small), "k"),
+            SHUFFLED);
 
     assertThat(finding.remedy()).contains("right side");
-    
   }
 
   @Test
@@ -121,7 +137,10 @@ class PlantedQueriesTest {
     Column within = expr("point >= start and point < start + 3");
     Dataset<Row> bucketed =
         points
-            .join(ranges.selectExpr("start", "explode(sequence(start div 10, (start + 3) div 10)) bucket"), within.and(expr("bucket = point div 10")))
+            .join(
+                ranges.selectExpr(
+                    "start", "explode(sequence(start div 10, (start + 3) div 10)) bucket"),
+                within.and(expr("bucket = point div 10")))
             .drop("bucket");
 
     Finding nested = followed("cartesian-join", points.join(ranges, within), bucketed, PAIRS);
@@ -132,17 +151,20 @@ class PlantedQueriesTest {
             () -> run(points.join(ranges.hint("shuffle_replicate_nl"), within)));
 
     assertThat(nested.evidence()).contains("16,000,000 pairs", "kept 11,997");
- assertThat(nested.remedy()).contains("explode(sequence(", "rangeJoin");
+    assertThat(nested.remedy()).contains("explode(sequence(", "rangeJoin");
     assertThat(product.evidence()).isEqualTo(nested.evidence());
-    }
+  }
 
   @Test
   void joinOnOneKeyOrAnother() {
     Dataset<Row> left = ids(4_000).selectExpr("nullif(id, 7) a", "id div 2 c");
     Dataset<Row> right = ids(4_000).selectExpr("id b", "id div 3 d");
-    Dataset<Row> twoJoins = left.join(right, expr("a = b")).unionAll(left.join(right, expr("c = d and (a = b) is not true")));
+    Dataset<Row> twoJoins =
+        left.join(right, expr("a = b"))
+            .unionAll(left.join(right, expr("c = d and (a = b) is not true")));
 
-    Finding finding = followed("cartesian-join", left.join(right, expr("a = b or c = d")), twoJoins, PAIRS);
+    Finding finding =
+        followed("cartesian-join", left.join(right, expr("a = b or c = d")), twoJoins, PAIRS);
 
     assertThat(finding.remedy()).contains("UNION ALL", "IS NOT TRUE");
     assertThat(finding.tunedRule()).isEqualTo("orJoin");
@@ -150,7 +172,8 @@ class PlantedQueriesTest {
 
   @Test
   void notInOnTwoColumns() {
-    String with = "with l as (select nullif(id, -1) a, nullif(id % 9, -1) b from range(4000)), r as (select id c, id % 7 d from range(4000)) select * from l where ";
+    String with =
+        "with l as (select nullif(id, -1) a, nullif(id % 9, -1) b from range(4000)), r as (select id c, id % 7 d from range(4000)) select * from l where ";
 
     Finding finding =
         followed(
@@ -180,11 +203,17 @@ class PlantedQueriesTest {
 
   @Test
   void listOfOneKeysRows() {
-    SparkSession unmerged = TestSpark.session(Map.of("spark.sql.adaptive.coalescePartitions.enabled", "false"));
- Dataset<Row> events = unmerged.range(0, 600_000, 1, 2).selectExpr("if(id % 1000 = 0, id, 0) k", "id");
+    SparkSession unmerged =
+        TestSpark.session(Map.of("spark.sql.adaptive.coalescePartitions.enabled", "false"));
+    Dataset<Row> events =
+        unmerged.range(0, 600_000, 1, 2).selectExpr("if(id % 1000 = 0, id, 0) k", "id");
 
     Finding finding =
-        followed("large-group", events.groupBy("k").agg(expr("size(collect_list(id))")), events.groupBy("k").count(), SHUFFLED);
+        followed(
+            "large-group",
+            events.groupBy("k").agg(expr("size(collect_list(id))")),
+            events.groupBy("k").count(),
+            SHUFFLED);
 
     assertThat(finding.evidence()).contains("collect_list by k");
   }
@@ -197,8 +226,12 @@ class PlantedQueriesTest {
         followed(
             "repeated-action",
             spark,
-            () -> IntStream.range(0, 20).mapToObj(day -> days.where("day = " + day).count()).toList(),
-            () -> days.groupBy("day").count().collectAsList().stream().map(row -> row.getLong(1)).toList(),
+            () ->
+                IntStream.range(0, 20).mapToObj(day -> days.where("day = " + day).count()).toList(),
+            () ->
+                days.groupBy("day").count().collectAsList().stream()
+                    .map(row -> row.getLong(1))
+                    .toList(),
             TASKS);
 
     assertThat(finding.evidence()).contains("count ran 20 times");
@@ -215,7 +248,8 @@ class PlantedQueriesTest {
     Dataset<Row> planted = stacked;
     Dataset<Row> flat = ids(10).withColumns(columns).selectExpr(planted.columns());
 
-    assertThat(only("driver-time", live(spark, () -> run(planted))).remedy()).contains("withColumns");
+    assertThat(only("driver-time", live(spark, () -> run(planted))).remedy())
+        .contains("withColumns");
     assertThat(Tuned.check(planted).findings("driver-time")).hasSize(1);
     assertThat(live(spark, () -> run(flat)).findings()).isEmpty();
     assertThat(digest(flat)).isEqualTo(digest(planted));
@@ -244,9 +278,15 @@ class PlantedQueriesTest {
     Dataset<Row> ids = ids(500_000).selectExpr("xxhash64(id) as id");
 
     List<Long> counts = new ArrayList<>();
-    Function<Column, Report> counting = count -> report(spark, () -> counts.add(ids.agg(count).first().getLong(0)));
+    Function<Column, Report> counting =
+        count -> report(spark, () -> counts.add(ids.agg(count).first().getLong(0)));
 
-    Finding finding = compared("exact-distinct", counting.apply(countDistinct("id")), counting.apply(approx_count_distinct("id")), SHUFFLED);
+    Finding finding =
+        compared(
+            "exact-distinct",
+            counting.apply(countDistinct("id")),
+            counting.apply(approx_count_distinct("id")),
+            SHUFFLED);
 
     assertThat(finding.evidence()).contains("500,000 values");
     assertThat(counts.get(1)).isBetween(450_000L, 550_000L);

@@ -1,18 +1,19 @@
 package dev.tuned.diagnose.planted;
-import dev.tuned.internal.events.JobObserver;
+
 import dev.tuned.internal.diagnose.record.Recorder;
-import java.util.LongSummaryStatistics;
-import java.util.Map;
-import java.util.HashMap;
+import dev.tuned.internal.events.JobObserver;
+import dev.tuned.internal.events.JobObserver.Attempt;
+import dev.tuned.internal.events.JobObserver.Job;
 import dev.tuned.internal.events.JobObserver.Query;
 import dev.tuned.internal.events.JobObserver.StageStart;
-import dev.tuned.internal.events.JobObserver.Job;
-import dev.tuned.internal.events.JobObserver.Attempt;
 import dev.tuned.internal.events.JobObserver.Task;
-
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.HashMap;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+
 /**
  * Passes events to a recorder with times that follow from their rows and bytes, on two cores. So a
  * planted job draws the same findings on any machine, however busy.
@@ -28,7 +29,9 @@ final class SimulatedClock implements InvocationHandler {
   }
 
   JobObserver observer() {
-    return (JobObserver) Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {JobObserver.class}, this);
+    return (JobObserver)
+        Proxy.newProxyInstance(
+            getClass().getClassLoader(), new Class<?>[] {JobObserver.class}, this);
   }
 
   long now() {
@@ -36,11 +39,19 @@ final class SimulatedClock implements InvocationHandler {
   }
 
   @Override
-  public Object invoke(Object proxy, Method method, Object[] values) throws ReflectiveOperationException {
+  public Object invoke(Object proxy, Method method, Object[] values)
+      throws ReflectiveOperationException {
     switch (method.getName()) {
       case "queryStarted" -> {
         Query query = (Query) values[0];
-        values[0] = new Query(query.id(), query.root(), now, query.description(), query.callSite(), query.target());
+        values[0] =
+            new Query(
+                query.id(),
+                query.root(),
+                now,
+                query.description(),
+                query.callSite(),
+                query.target());
       }
       case "jobStarted" -> values[0] = timed((Job) values[0]);
       case "stageStarted" -> {
@@ -55,7 +66,8 @@ final class SimulatedClock implements InvocationHandler {
       }
       case "stageEnded" -> {
         LongSummaryStatistics times = tasksOf(values[0]);
-        long end = starts.getOrDefault(values[0], now) + Math.max(times.getMax(), times.getSum() / 2);
+        long end =
+            starts.getOrDefault(values[0], now) + Math.max(times.getMax(), times.getSum() / 2);
         values[1] = end;
         now = Math.max(now, end);
       }
@@ -70,12 +82,32 @@ final class SimulatedClock implements InvocationHandler {
   }
 
   private Job timed(Job job) {
-    return new Job(job.id(), now, job.query(), job.root(), job.description(), job.callSite(), job.stages(), job.settings(), job.streaming(), job.broadcast());
+    return new Job(
+        job.id(),
+        now,
+        job.query(),
+        job.root(),
+        job.description(),
+        job.callSite(),
+        job.stages(),
+        job.settings(),
+        job.streaming(),
+        job.broadcast());
   }
 
-  /** A task takes 10 ms to start, and about a second for 100,000 rows or half a megabyte of shuffle. */
+  /**
+   * A task takes 10 ms to start, and about a second for 100,000 rows or half a megabyte of shuffle.
+   */
   private static Task timed(Task task) {
     long millis = 10 + Math.max(task.rows() / 90, task.traffic().shuffleRead() / 500);
-    return new Task(task.executor(), task.outcome(), millis, 0, task.rows(), task.traffic(), task.peakMemory(), task.spilledMemory());
+    return new Task(
+        task.executor(),
+        task.outcome(),
+        millis,
+        0,
+        task.rows(),
+        task.traffic(),
+        task.peakMemory(),
+        task.spilledMemory());
   }
 }

@@ -1,38 +1,40 @@
 package dev.tuned.diagnose.planted;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Files;
-import dev.tuned.Tuned;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.apache.spark.SparkConf;
-import java.util.concurrent.Executors;
-import java.util.Map;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.io.IOException;
-import org.junit.jupiter.api.BeforeAll;
-import dev.tuned.diagnose.Report;
-import java.io.ByteArrayOutputStream;
-import java.util.stream.Stream;
-import java.util.concurrent.ExecutorService;
-import java.util.List;
-import org.apache.spark.sql.SparkSession;
-import dev.tuned.testing.TestSpark;
-import org.junit.jupiter.api.Test;
-import dev.tuned.internal.diagnose.Words;
-import java.util.Arrays;
-import java.io.OutputStream;
-import org.apache.spark.sql.Row;
-import java.io.InputStream;
-import org.apache.spark.sql.Dataset;
-import java.nio.charset.StandardCharsets;
-import com.google.common.collect.MoreCollectors;
 
-import java.nio.file.Path;
-import java.util.zip.GZIPOutputStream;
-import org.apache.spark.io.CompressionCodec$;
 import static org.apache.spark.sql.functions.expr;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.MoreCollectors;
+import dev.tuned.Tuned;
+import dev.tuned.diagnose.Report;
+import dev.tuned.internal.diagnose.Words;
 import dev.tuned.testing.ChildJvm;
+import dev.tuned.testing.TestSpark;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
+import org.apache.spark.SparkConf;
+import org.apache.spark.io.CompressionCodec$;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** One application in a JVM of its own, which writes an event log and a report and then crashes. */
 class WholeApplicationTest {
   @TempDir static Path folder;
@@ -58,7 +60,11 @@ class WholeApplicationTest {
               .config("spark.eventLog.rolling.enabled", true)
               .config("spark.eventLog.compress", true)
               .getOrCreate();
-      Dataset<Row> pairs = spark.range(4_000).toDF("a").join(spark.range(4_000).toDF("b"), expr("a = b or a = b + 1"));
+      Dataset<Row> pairs =
+          spark
+              .range(4_000)
+              .toDF("a")
+              .join(spark.range(4_000).toDF("b"), expr("a = b or a = b + 1"));
       older.submit(pairs::count).get();
       older.shutdown();
       spark.range(0, 1, 1, 1).selectExpr("raise_error('classified')").collect();
@@ -72,14 +78,18 @@ class WholeApplicationTest {
     assertThat(ChildJvm.run(flags, Nightly.class)).contains("Exception in thread \"main\"");
     written = Report.fromJson(Files.readString(only(folder.resolve("new reports"), ".json")));
     rolled = only(folder, "eventlog_v2_");
-    try (InputStream input = codec("zstd").compressedContinuousInputStream(Files.newInputStream(only(rolled, "events_")))) {
+    try (InputStream input =
+        codec("zstd")
+            .compressedContinuousInputStream(Files.newInputStream(only(rolled, "events_")))) {
       events = input.readAllBytes();
     }
   }
 
   private static Path only(Path parent, String part) throws IOException {
     try (Stream<Path> files = Files.list(parent)) {
-      return files.filter(file -> file.getFileName().toString().matches("(?!\\.).*" + part + ".*")).collect(MoreCollectors.onlyElement());
+      return files
+          .filter(file -> file.getFileName().toString().matches("(?!\\.).*" + part + ".*"))
+          .collect(MoreCollectors.onlyElement());
     }
   }
 
@@ -105,7 +115,10 @@ class WholeApplicationTest {
     assertThat(written.findings().get(0).rule()).isEqualTo("failure");
     assertThat(written.gaps()).isEmpty();
     assertThat(Files.readString(only(folder.resolve("new reports"), ".html")))
-        .contains("nightly &lt;b&gt;", written.application().id(), Words.date(written.application().start()))
+        .contains(
+            "nightly &lt;b&gt;",
+            written.application().id(),
+            Words.date(written.application().start()))
         .doesNotContain("classified");
   }
 
@@ -114,9 +127,13 @@ class WholeApplicationTest {
     Report logged = Tuned.diagnoseEventLog(" " + rolled.toUri());
 
     assertThat(findings(logged)).isEqualTo(findings(written));
-    assertThat(logged.stages()).usingRecursiveFieldByFieldElementComparatorIgnoringFields("start").isEqualTo(written.stages());
+    assertThat(logged.stages())
+        .usingRecursiveFieldByFieldElementComparatorIgnoringFields("start")
+        .isEqualTo(written.stages());
     assertThat(logged.application().id()).isEqualTo(written.application().id());
-    assertThat(logged.gaps()).anyMatch(gap -> gap.contains("driver-memory")).noneMatch(gap -> gap.contains("ends before"));
+    assertThat(logged.gaps())
+        .anyMatch(gap -> gap.contains("driver-memory"))
+        .noneMatch(gap -> gap.contains("ends before"));
     assertThat(logged.toJson()).doesNotContain("classified");
   }
 
@@ -133,7 +150,10 @@ class WholeApplicationTest {
       output.write(events);
     }
     Path whole = Files.write(copies.resolve("é 100%." + suffix), bytes.toByteArray());
-    Path cut = Files.write(copies.resolve("cut." + suffix), Arrays.copyOf(bytes.toByteArray(), bytes.size() - 300));
+    Path cut =
+        Files.write(
+            copies.resolve("cut." + suffix),
+            Arrays.copyOf(bytes.toByteArray(), bytes.size() - 300));
 
     assertThat(findings(diagnose(whole))).isEqualTo(findings(written));
     assertThat(diagnose(cut).stages()).isNotEmpty();
@@ -142,25 +162,36 @@ class WholeApplicationTest {
 
   @Test
   void aDamagedLineAndAQueryThatNeverEndsAreGaps(@TempDir Path copies) throws IOException {
-    String text = new String(events, StandardCharsets.UTF_8).replaceFirst("\\{\"Event\":\"SparkListenerJobStart", "{\"Event\":damaged\n$0");
+    String text =
+        new String(events, StandardCharsets.UTF_8)
+            .replaceFirst("\\{\"Event\":\"SparkListenerJobStart", "{\"Event\":damaged\n$0");
     Path unfinished =
-        Files.writeString(copies.resolve("app.inprogress"), text.substring(0, text.lastIndexOf('{', text.indexOf("SQLExecutionEnd"))));
+        Files.writeString(
+            copies.resolve("app.inprogress"),
+            text.substring(0, text.lastIndexOf('{', text.indexOf("SQLExecutionEnd"))));
 
     Report report = diagnose(unfinished);
 
     assertThat(report.findings("cartesian-join")).hasSize(1);
-    assertThat(String.join(" ", report.gaps())).contains("1 could not be read", "the end of 1 of its queries");
+    assertThat(String.join(" ", report.gaps()))
+        .contains("1 could not be read", "the end of 1 of its queries");
   }
 
   @Test
   void whatIsNoEventLogIsRefusedWithTheReason(@TempDir Path files) throws IOException {
     Map.of(
-            Files.writeString(files.resolve("notes.txt"), "classified"), "does not begin with one of Spark's events",
-            Files.writeString(files.resolve("notes.zstd"), "classified"), "does not begin with one of Spark's events",
-            Files.createFile(files.resolve("empty")), "it is empty",
-            Files.writeString(files.resolve("logs.zip"), "PK"), "unpack it",
-            files, "it is a folder",
-            files.resolve("missing"), "nothing that can be opened")
+            Files.writeString(files.resolve("notes.txt"), "classified"),
+            "does not begin with one of Spark's events",
+            Files.writeString(files.resolve("notes.zstd"), "classified"),
+            "does not begin with one of Spark's events",
+            Files.createFile(files.resolve("empty")),
+            "it is empty",
+            Files.writeString(files.resolve("logs.zip"), "PK"),
+            "unpack it",
+            files,
+            "it is a folder",
+            files.resolve("missing"),
+            "nothing that can be opened")
         .forEach(
             (file, reason) ->
                 assertThatThrownBy(() -> diagnose(file))
@@ -174,11 +205,16 @@ class WholeApplicationTest {
     Path blocked = Files.createFile(files.resolve("a file"));
     TestSpark.stop();
     for (Path reports : List.of(blocked.resolve("reports"), files.resolve("reports"))) {
-      SparkSession spark = Tuned.session().master("local[1]").config("spark.tuned.report.dir", reports.toString()).getOrCreate();
+      SparkSession spark =
+          Tuned.session()
+              .master("local[1]")
+              .config("spark.tuned.report.dir", reports.toString())
+              .getOrCreate();
       assertThat(spark.range(3).javaRDD().count()).isEqualTo(3);
       spark.stop();
     }
 
-    assertThat(Report.fromJson(Files.readString(only(files.resolve("reports"), ".json"))).stages()).hasSize(1);
+    assertThat(Report.fromJson(Files.readString(only(files.resolve("reports"), ".json"))).stages())
+        .hasSize(1);
   }
 }

@@ -1,10 +1,12 @@
 package dev.tuned.internal.events;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
+
+import dev.tuned.internal.events.JobObserver.Outcome;
 import java.util.Objects;
 import org.junit.jupiter.api.Test;
-import dev.tuned.internal.events.JobObserver.Outcome;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What is kept of statements and error messages. */
 class EventTextTest {

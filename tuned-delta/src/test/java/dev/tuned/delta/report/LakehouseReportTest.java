@@ -1,28 +1,32 @@
 package dev.tuned.delta.report;
-import java.util.stream.Stream;
-import org.apache.spark.sql.Dataset;
+
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.io.TempDir;
+
+import dev.tuned.delta.DeltaSpark;
+import dev.tuned.diagnose.Finding;
+import dev.tuned.diagnose.QuerySummary;
+import dev.tuned.diagnose.Report;
+import dev.tuned.diagnose.StageSummary;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.io.IOException;
 import java.util.function.ToLongFunction;
-import dev.tuned.delta.DeltaSpark;
-import dev.tuned.diagnose.Report;
-import org.junit.jupiter.api.BeforeEach;
-import dev.tuned.diagnose.Finding;
-import org.apache.spark.sql.SparkSession;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import dev.tuned.diagnose.StageSummary;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterEach;
-import dev.tuned.diagnose.QuerySummary;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
-import java.nio.file.Path;
-import static org.apache.spark.sql.functions.expr;
-/** Problems of Delta pipelines, planted where Tuned's rules are off, and their remedies followed. */
+/**
+ * Problems of Delta pipelines, planted where Tuned's rules are off, and their remedies followed.
+ */
 class LakehouseReportTest {
-  private static final String REPARTITION = "spark.databricks.delta.merge.repartitionBeforeWrite.enabled";
+  private static final String REPARTITION =
+      "spark.databricks.delta.merge.repartitionBeforeWrite.enabled";
   private static final String SNAPSHOT_TASKS = "spark.databricks.delta.snapshotPartitions";
 
   private final SparkSession spark = DeltaSpark.SESSION.newSession();
@@ -46,14 +50,20 @@ class LakehouseReportTest {
   /** Writes 100,000 ids in order into files of 10,000, nine in ten of them with a day of 0. */
   private String table(String name, String... partitionBy) {
     String path = folder.resolve(name).toString();
-    spark.range(0, 100_000, 1, 10).selectExpr("id", "if(id < 90000, 0, id % 3 + 1) day", "0L amount")
-        .write().format("delta").partitionBy(partitionBy).save(path);
+    spark
+        .range(0, 100_000, 1, 10)
+        .selectExpr("id", "if(id < 90000, 0, id % 3 + 1) day", "0L amount")
+        .write()
+        .format("delta")
+        .partitionBy(partitionBy)
+        .save(path);
     return "delta.`" + path + "`";
   }
 
   private LoggedRun merge(String table, String ids, String alsoOn) throws IOException {
     String statement =
-        "merge into %s t using (select * from %s) s on t.id = s.id %s when matched then update set amount = length('classified')".formatted(table, ids, alsoOn);
+        "merge into %s t using (select * from %s) s on t.id = s.id %s when matched then update set amount = length('classified')"
+            .formatted(table, ids, alsoOn);
     return LoggedRun.of(folder, () -> spark.sql(statement));
   }
 
@@ -72,12 +82,24 @@ class LakehouseReportTest {
   @Test
   void aSavedTableHasTheUsersLineAndItsName() throws IOException {
     LoggedRun run =
-        LoggedRun.of(folder, () -> spark.range(0, 100, 1, 1).write().format("delta").option("maxRecordsPerFile", 1).saveAsTable("reported"));
+        LoggedRun.of(
+            folder,
+            () ->
+                spark
+                    .range(0, 100, 1, 1)
+                    .write()
+                    .format("delta")
+                    .option("maxRecordsPerFile", 1)
+                    .saveAsTable("reported"));
     spark.sql("drop table reported");
 
     for (Report report : List.of(run.live(), run.logged())) {
-      assertThat(report.stages()).allMatch(stage -> stage.codeLine().startsWith("LakehouseReportTest.java:"));
-      assertThat(report.queries()).singleElement().satisfies(query -> {
+      assertThat(report.stages())
+          .allMatch(stage -> stage.codeLine().startsWith("LakehouseReportTest.java:"));
+      assertThat(report.queries())
+          .singleElement()
+          .satisfies(
+              query -> {
                 assertThat(query.call()).isEqualTo("write.saveAsTable");
                 assertThat(query.tables()).containsExactly("reported");
                 assertThat(query.stages()).hasSize(1);
@@ -91,7 +113,8 @@ class LakehouseReportTest {
     String planted = table("planted", "day");
     String spread = table("spread", "day");
     String vectored = table("vectored", "day");
-    spark.sql("alter table " + vectored + " set tblproperties (delta.enableDeletionVectors = true)");
+    spark.sql(
+        "alter table " + vectored + " set tblproperties (delta.enableDeletionVectors = true)");
     String ids = "range(0, 100000, 331)";
 
     LoggedRun before = merge(planted, ids, "");
@@ -99,11 +122,22 @@ class LakehouseReportTest {
     spark.conf().set(REPARTITION, false);
     LoggedRun unshuffled = merge(spread, ids, "");
 
-    assertThat(rules(before.logged())).contains("skew", "merge-copy").doesNotContain("udf", "cache-unused", "merge-scan");
-    assertThat(rules(before.live())).contains("merge-copy").doesNotContain("udf", "cache-unused", "cache-leak");
+    assertThat(rules(before.logged()))
+        .contains("skew", "merge-copy")
+        .doesNotContain("udf", "cache-unused", "merge-scan");
+    assertThat(rules(before.live()))
+        .contains("merge-copy")
+        .doesNotContain("udf", "cache-unused", "cache-leak");
     assertThat(before.live().findings("merge-copy").get(0).toString())
-        .contains("changed 303 rows", "copied 99,697", "LakehouseReportTest.java:", "merge into delta.? t using (select * from range(?, ...)) s");
-    assertThat(before.live().queries()).singleElement().satisfies(query -> {
+        .contains(
+            "changed 303 rows",
+            "copied 99,697",
+            "LakehouseReportTest.java:",
+            "merge into delta.? t using (select * from range(?, ...)) s");
+    assertThat(before.live().queries())
+        .singleElement()
+        .satisfies(
+            query -> {
               assertThat(query.tables()).containsExactly("planted");
               assertThat(query.overheadStages()).isNotEmpty();
             });
@@ -111,9 +145,11 @@ class LakehouseReportTest {
     assertThat(before.logged().findings("skew").get(0).remedy()).contains(REPARTITION + "=false");
 
     assertThat(rules(withVectors.live())).doesNotContain("merge-copy");
-    assertThat(sum(withVectors.live(), stage -> stage.output().bytes())).isLessThan(sum(before.live(), stage -> stage.output().bytes()) / 10);
+    assertThat(sum(withVectors.live(), stage -> stage.output().bytes()))
+        .isLessThan(sum(before.live(), stage -> stage.output().bytes()) / 10);
     assertThat(rules(unshuffled.logged())).doesNotContain("skew");
-    assertThat(unshuffled.live().totals().shuffled().bytes()).isLessThan(before.live().totals().shuffled().bytes());
+    assertThat(unshuffled.live().totals().shuffled().bytes())
+        .isLessThan(before.live().totals().shuffled().bytes());
     assertThat(List.of(digest(spread), digest(vectored))).containsOnly(digest(planted));
   }
 
@@ -126,10 +162,14 @@ class LakehouseReportTest {
     LoggedRun after = merge(bounded, "range(99900, 100000)", "and t.id between 99900 and 99999");
 
     for (Report report : List.of(before.live(), before.logged())) {
-      assertThat(report.findings("merge-scan")).singleElement().asString().contains("100,000 rows in 10 files of planted", "BETWEEN", "mergeSkipping");
+      assertThat(report.findings("merge-scan"))
+          .singleElement()
+          .asString()
+          .contains("100,000 rows in 10 files of planted", "BETWEEN", "mergeSkipping");
     }
     assertThat(rules(after.live())).doesNotContain("merge-scan");
-    assertThat(sum(after.live(), stage -> stage.input().bytes())).isLessThan(sum(before.live(), stage -> stage.input().bytes()));
+    assertThat(sum(after.live(), stage -> stage.input().bytes()))
+        .isLessThan(sum(before.live(), stage -> stage.input().bytes()));
     assertThat(digest(bounded)).isEqualTo(digest(planted));
   }
 
@@ -144,13 +184,19 @@ class LakehouseReportTest {
           () -> {
             spark.range(0, 10, 1, 1).write().format("delta").save(path);
             Dataset<Row> table = spark.read().format("delta").load(path);
-            Stream.of("id > 3", "id > 7").forEach(filter -> counts.add(table.where(filter).count()));
+            Stream.of("id > 3", "id > 7")
+                .forEach(filter -> counts.add(table.where(filter).count()));
           };
       reports.add(LoggedRun.of(folder, job).logged());
     }
 
-    assertThat(reports.get(0).findings("delta-log")).singleElement().asString().contains(SNAPSHOT_TASKS + "=2");
-    assertThat(reports.get(0).queries()).extracting(QuerySummary::tables).containsOnly(List.of("of50"));
+    assertThat(reports.get(0).findings("delta-log"))
+        .singleElement()
+        .asString()
+        .contains(SNAPSHOT_TASKS + "=2");
+    assertThat(reports.get(0).queries())
+        .extracting(QuerySummary::tables)
+        .containsOnly(List.of("of50"));
     assertThat(rules(reports.get(1))).doesNotContain("delta-log");
     assertThat(reports.get(1).totals().tasks()).isLessThan(reports.get(0).totals().tasks() / 4);
     assertThat(counts).containsExactly(6L, 2L, 6L, 2L);

@@ -1,21 +1,22 @@
 package dev.tuned.delta.report;
-import java.util.List;
-import java.nio.file.Files;
-import java.io.IOException;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.tuned.Tuned;
-import dev.tuned.diagnose.Report;
 import dev.tuned.delta.DeltaSpark;
 import dev.tuned.diagnose.Diagnosis;
-import java.util.concurrent.CopyOnWriteArrayList;
-import org.apache.spark.scheduler.SparkListenerEvent;
-import org.apache.spark.scheduler.SparkListenerBlockUpdated;
-
+import dev.tuned.diagnose.Report;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import org.apache.spark.util.JsonProtocol;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.SparkFirehoseListener;
+import org.apache.spark.scheduler.SparkListenerBlockUpdated;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.util.JsonProtocol;
+
 /**
  * The live report of a job, and that of its event log. In the log a task's time follows from its
  * rows, so findings that turn on time are the same on any machine.
@@ -57,7 +58,9 @@ record LoggedRun(Report live, Report logged) {
 
   private static JsonNode timed(JsonNode event) {
     if (event.path("Task Metrics") instanceof ObjectNode task) {
-      long rows = task.at("/Shuffle Read Metrics/Total Records Read").asLong() + task.at("/Input Metrics/Records Read").asLong();
+      long rows =
+          task.at("/Shuffle Read Metrics/Total Records Read").asLong()
+              + task.at("/Input Metrics/Records Read").asLong();
       task.put("Executor Run Time", 10 + rows / 100).put("JVM GC Time", 0);
     }
     if (event.path("Stage Info") instanceof ObjectNode stage && stage.has("Completion Time")) {

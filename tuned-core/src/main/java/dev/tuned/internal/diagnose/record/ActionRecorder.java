@@ -1,23 +1,24 @@
 package dev.tuned.internal.diagnose.record;
+
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
+import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.diagnose.Labels;
+import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.events.Failure;
+import dev.tuned.internal.events.JobObserver.Job;
+import dev.tuned.internal.events.JobObserver.Merged;
+import dev.tuned.internal.events.JobObserver.Outliner;
+import dev.tuned.internal.events.JobObserver.Written;
+import dev.tuned.internal.events.QueryOutline;
+import dev.tuned.internal.events.QuerySettings;
+import dev.tuned.internal.events.ScanSource;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import dev.tuned.internal.diagnose.Labels;
-import dev.tuned.internal.diagnose.CodeLines;
-import java.util.Comparator;
-import dev.tuned.internal.events.QuerySettings;
 import org.jspecify.annotations.Nullable;
-import com.google.common.collect.HashMultimap;
-import dev.tuned.internal.events.ScanSource;
-import com.google.common.collect.SetMultimap;
-import dev.tuned.internal.diagnose.Owner;
-import dev.tuned.internal.events.QueryOutline;
-import java.util.ArrayList;
-import java.util.List;
-import dev.tuned.internal.events.Failure;
-import dev.tuned.internal.events.JobObserver.Merged;
-import dev.tuned.internal.events.JobObserver.Written;
-import dev.tuned.internal.events.JobObserver.Outliner;
-import dev.tuned.internal.events.JobObserver.Job;
 
 /** Gathers the stages of a running query, or of a running job that belongs to no query. */
 final class ActionRecorder {
@@ -107,10 +108,10 @@ final class ActionRecorder {
   }
 
   QueryOutline outline() {
- return outline;
- }
+    return outline;
+  }
 
- void readPlan(Outliner outliner) {
+  void readPlan(Outliner outliner) {
     outline = outliner.outline(stagesOfMetric::get);
     List<String> formats = toAction(List.of()).sources().map(ScanSource::format).toList();
     boolean onNoTable = formats.stream().allMatch(ScanSource.DELTA_LOG::equals);

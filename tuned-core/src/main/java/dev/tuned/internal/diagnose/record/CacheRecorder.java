@@ -1,9 +1,8 @@
 package dev.tuned.internal.diagnose.record;
-import dev.tuned.internal.diagnose.Owner;
 
 import dev.tuned.diagnose.CacheSummary;
 import dev.tuned.internal.diagnose.Labels;
-import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.diagnose.Owner;
 import dev.tuned.internal.events.ClusterState.Stored;
 import dev.tuned.internal.events.JobObserver.Rdd;
 import dev.tuned.internal.events.JobObserver.StageStart;
@@ -58,7 +57,9 @@ final class CacheRecorder {
   /** Notes that a stage has computed every partition of the caches that it passed through. */
   void stageSucceeded(Stage stage) {
     for (Entry entry : entries.values()) {
-      if (entry.stages.contains(stage.id()) && !stage.isPartial() && stage.tasks() >= entry.partitions) {
+      if (entry.stages.contains(stage.id())
+          && !stage.isPartial()
+          && stage.tasks() >= entry.partitions) {
         entry.computedWhole = true;
         entry.rows = Math.max(entry.rows, stage.rows());
         if (!seesBlocks) {
@@ -100,7 +101,7 @@ final class CacheRecorder {
   private final class Entry {
     private final int id;
     private final String name;
-    
+
     private final int partitions;
     private final boolean wantsMemory;
     private final boolean checkpoint;
@@ -109,8 +110,8 @@ final class CacheRecorder {
     private final Set<Integer> stages = new HashSet<>();
     private long bytes;
     private long rows;
- private long reads;
- private String codeLine = "";
+    private long reads;
+    private String codeLine = "";
     private boolean usedByUser;
     private boolean computedWhole;
     private boolean released;
@@ -118,7 +119,7 @@ final class CacheRecorder {
     Entry(Rdd rdd) {
       id = rdd.id();
       name = Labels.ofCache(rdd.name());
-      
+
       partitions = rdd.partitions();
       wantsMemory = rdd.storage() == Storage.MEMORY;
       checkpoint = rdd.callSite().startsWith("localCheckpoint");
@@ -161,7 +162,8 @@ final class CacheRecorder {
               reads,
               !older && (computedWhole || !stored.isEmpty()),
               !released && persisted.contains(id) && (older || !stored.isEmpty()));
-      return new RecordedCache(summary, seesBlocks ? bytes : Long.BYTES * rows, checkpoint, Set.copyOf(stages));
+      return new RecordedCache(
+          summary, seesBlocks ? bytes : Long.BYTES * rows, checkpoint, Set.copyOf(stages));
     }
   }
 }

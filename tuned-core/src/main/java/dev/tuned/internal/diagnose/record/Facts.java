@@ -1,14 +1,13 @@
 package dev.tuned.internal.diagnose.record;
-import dev.tuned.internal.diagnose.Labels;
-import dev.tuned.internal.events.JobObserver;
-import java.util.Set;
-import dev.tuned.internal.diagnose.Owner;
-import dev.tuned.internal.events.JobObserver.Merged;
 
 import dev.tuned.diagnose.ExecutorSummary;
 import dev.tuned.diagnose.Totals;
 import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.diagnose.Labels;
+import dev.tuned.internal.diagnose.Owner;
 import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.JobObserver;
+import dev.tuned.internal.events.JobObserver.Merged;
 import dev.tuned.internal.events.JobObserver.Written;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
@@ -17,6 +16,7 @@ import dev.tuned.internal.events.QuerySettings;
 import dev.tuned.internal.events.ScanSource;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
@@ -32,7 +32,10 @@ public record Facts(
     boolean ran,
     ClusterState cluster,
     Totals totals,
-    long statementCount, List<RecordedStatement> statements, List<Repeats.Repeat> repeats, List<RecordedCache> caches,
+    long statementCount,
+    List<RecordedStatement> statements,
+    List<Repeats.Repeat> repeats,
+    List<RecordedCache> caches,
     List<ExecutorSummary> executors,
     List<Long> driverHeap) {
 
@@ -64,12 +67,41 @@ public record Facts(
     String line = CodeLines.ofCaller();
     QueryOutline outline = QueryOutline.planned(dataset);
     RecordedAction action =
-        new RecordedAction(line, QuerySettings.from(spark.conf()::get), false, Owner.USER, outline, List.of(), Written.NOTHING, Merged.NOTHING, Set.of());
+        new RecordedAction(
+            line,
+            QuerySettings.from(spark.conf()::get),
+            false,
+            Owner.USER,
+            outline,
+            List.of(),
+            Written.NOTHING,
+            Merged.NOTHING,
+            Set.of());
     List<String> tables = action.sources().map(ScanSource::name).distinct().toList();
     RecordedStatement statement =
-        new RecordedStatement(JobObserver.NO_QUERY, line, "check", outline.statement(), tables, 0, 0, 0, null, List.of(action), List.of());
+        new RecordedStatement(
+            JobObserver.NO_QUERY,
+            line,
+            "check",
+            outline.statement(),
+            tables,
+            0,
+            0,
+            0,
+            null,
+            List.of(action),
+            List.of());
     ClusterState cluster = ClusterState.of(spark.sparkContext());
-    return new Facts(false, cluster, Totals.NONE, 1, List.of(statement), List.of(), List.of(), List.of(), List.of());
+    return new Facts(
+        false,
+        cluster,
+        Totals.NONE,
+        1,
+        List.of(statement),
+        List.of(),
+        List.of(),
+        List.of(),
+        List.of());
   }
 
   public Stream<RecordedAction> actions() {
@@ -91,7 +123,7 @@ public record Facts(
     return actions()
         .filter(RecordedAction::isOnUsersRows)
         .flatMap(action -> action.stages().stream().map(stage -> new Run(action, stage)))
-.filter(run -> !run.stage.summary().description().equals(Labels.LISTING));
+        .filter(run -> !run.stage.summary().description().equals(Labels.LISTING));
   }
 
   /** Returns the operators of these kinds that ran, or in a checked plan, that would. */

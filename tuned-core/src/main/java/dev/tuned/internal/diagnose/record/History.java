@@ -1,13 +1,15 @@
 package dev.tuned.internal.diagnose.record;
-import java.util.List;
+
 import java.util.Comparator;
+import java.util.List;
 import java.util.PriorityQueue;
 
 /** Finished work. Once it outgrows its room, the quickest is forgotten. */
 final class History<T extends History.Item> {
   private final long room;
   private final PriorityQueue<Entry<T>> entries =
-      new PriorityQueue<>(Comparator.<Entry<T>>comparingLong(Entry::worth).thenComparingLong(Entry::order));
+      new PriorityQueue<>(
+          Comparator.<Entry<T>>comparingLong(Entry::worth).thenComparingLong(Entry::order));
   private long added;
   private long weight;
 
@@ -37,6 +39,9 @@ final class History<T extends History.Item> {
 
   /** Returns the items in the order in which they finished. */
   List<T> items() {
-    return entries.stream().sorted(Comparator.comparingLong(Entry::order)).map(Entry::item).toList();
+    return entries.stream()
+        .sorted(Comparator.comparingLong(Entry::order))
+        .map(Entry::item)
+        .toList();
   }
 }

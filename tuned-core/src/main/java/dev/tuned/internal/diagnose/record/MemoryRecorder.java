@@ -1,5 +1,4 @@
 package dev.tuned.internal.diagnose.record;
-import org.jspecify.annotations.Nullable;
 
 import dev.tuned.diagnose.ExecutorSummary;
 import dev.tuned.internal.events.ClusterState;
@@ -10,6 +9,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Follows the peak memory of executors, and the driver's live heap over time. */
 public final class MemoryRecorder {

@@ -1,14 +1,15 @@
 package dev.tuned.internal.diagnose.record;
-import java.util.Map;
-import java.util.stream.Stream;
-import dev.tuned.internal.diagnose.Labels;
+
 import dev.tuned.internal.diagnose.CodeLines;
-import java.util.function.Consumer;
-import java.util.LinkedHashMap;
-import java.util.Optional;
+import dev.tuned.internal.diagnose.Labels;
 import dev.tuned.internal.diagnose.Owner;
-import java.util.List;
 import dev.tuned.internal.events.JobObserver.Query;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** The SQL executions that have not ended, each in its statement. */
 final class OpenQueries {
@@ -41,13 +42,17 @@ final class OpenQueries {
         .started(query.time(), query.description(), query.callSite(), query.target());
   }
 
-  /** Returns a query, which is opened if need be: Spark tells of its start only once it is planned. */
+  /**
+   * Returns a query, which is opened if need be: Spark tells of its start only once it is planned.
+   */
   ActionRecorder find(long id, long root) {
     ActionRecorder action = queries.get(id);
     if (action != null) {
       return action;
     }
-    return id == root ? openStatement(id, root) : put(id, new ActionRecorder(innermost(root), false, true));
+    return id == root
+        ? openStatement(id, root)
+        : put(id, new ActionRecorder(innermost(root), false, true));
   }
 
   Optional<ActionRecorder> get(long id) {

@@ -1,17 +1,18 @@
 package dev.tuned.internal.diagnose.record;
-import java.util.Set;
-import java.util.stream.Stream;
-import dev.tuned.internal.events.ScanSource;
-import dev.tuned.internal.diagnose.Owner;
-import java.util.Collections;
-import dev.tuned.internal.events.JobObserver.Merged;
 
+import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.events.JobObserver.Merged;
 import dev.tuned.internal.events.JobObserver.Written;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.QueryOutline;
 import dev.tuned.internal.events.QuerySettings;
+import dev.tuned.internal.events.ScanSource;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * What the rules know of one query, or of one job that belongs to no query.
@@ -22,7 +23,13 @@ public record RecordedAction(
     String codeLine,
     QuerySettings settings,
     boolean streaming,
-    Owner owner, QueryOutline outline, List<Stage> stages, Written written, Merged merged, Set<String> helpers) implements History.Item {
+    Owner owner,
+    QueryOutline outline,
+    List<Stage> stages,
+    Written written,
+    Merged merged,
+    Set<String> helpers)
+    implements History.Item {
   private static final int STAGE_WEIGHT = 12;
 
   @Override
@@ -35,13 +42,16 @@ public record RecordedAction(
     return 1L
         + outline.parts().size()
         + outline.operators().stream().mapToLong(step -> 1 + step.keys().size() / 8).sum()
-        + stages.stream().mapToLong(stage -> STAGE_WEIGHT + stage.lineage().steps().size() / 8).sum();
+        + stages.stream()
+            .mapToLong(stage -> STAGE_WEIGHT + stage.lineage().steps().size() / 8)
+            .sum();
   }
 
   /** Returns a copy that knows what was not known of its statement when it ended. */
   RecordedAction within(String line, Set<String> decided) {
     List<Stage> placed = stages.stream().map(stage -> stage.at(line)).toList();
-    return new RecordedAction(line, settings, streaming, owner, outline, placed, written, merged, decided);
+    return new RecordedAction(
+        line, settings, streaming, owner, outline, placed, written, merged, decided);
   }
 
   /** Returns whether Tuned chose how its rows are partitioned. */
@@ -58,8 +68,18 @@ public record RecordedAction(
     return outline.operators().stream().map(Operator::source).flatMap(Stream::ofNullable);
   }
 
+  /** Returns the time for which any of the stages ran. */
   public static long millis(Collection<Stage> stages) {
-    return stages.stream().mapToLong(Stage::millis).sum();
+    long total = 0;
+    long reached = 0;
+    for (Stage stage :
+        stages.stream().sorted(Comparator.comparing(it -> it.summary().start())).toList()) {
+      long start = stage.summary().start().toMillis();
+      long end = Math.max(reached, start + stage.millis());
+      total += end - Math.max(reached, start);
+      reached = end;
+    }
+    return total;
   }
 
   /** Returns the operators that a stage ran, in the order in which rows flow. */

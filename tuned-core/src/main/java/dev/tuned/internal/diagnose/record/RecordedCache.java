@@ -10,4 +10,5 @@ import java.util.Set;
  * @param checkpoint whether it is a local checkpoint, which also serves to cut a lineage
  * @param stages the first few stages that read or filled it
  */
-public record RecordedCache(CacheSummary summary, long bytes, boolean checkpoint, Set<Integer> stages) {}
+public record RecordedCache(
+    CacheSummary summary, long bytes, boolean checkpoint, Set<Integer> stages) {}

@@ -1,12 +1,13 @@
 package dev.tuned.internal.diagnose.record;
-import dev.tuned.internal.diagnose.Words;
+
 import dev.tuned.diagnose.DecisionSummary;
+import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.diagnose.Words;
+import dev.tuned.internal.events.Failure;
 import dev.tuned.internal.events.JobObserver;
+import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import dev.tuned.internal.diagnose.Owner;
-import java.util.List;
-import dev.tuned.internal.events.Failure;
 
 /**
  * One call of the user's, such as a {@code count} or a MERGE, with all the queries and jobs that
@@ -63,6 +64,9 @@ public record RecordedStatement(
 
   @Override
   public long weight() {
-    return 1L + sql.length() / 500 + decisions.size() + actions.stream().mapToLong(RecordedAction::weight).sum();
+    return 1L
+        + sql.length() / 500
+        + decisions.size()
+        + actions.stream().mapToLong(RecordedAction::weight).sum();
   }
 }

@@ -1,27 +1,28 @@
 package dev.tuned.internal.diagnose.record;
-import java.util.Map;
-import dev.tuned.internal.events.JobObserver;
+
 import com.google.common.collect.ArrayListMultimap;
-import dev.tuned.internal.diagnose.Owner;
-import java.util.ArrayList;
-import dev.tuned.internal.diagnose.Words;
-import java.util.Set;
-import dev.tuned.diagnose.DecisionSummary;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
-import java.util.LinkedHashMap;
-import java.time.Duration;
-import java.util.Queue;
-import com.google.common.collect.ListMultimap;
-import java.util.List;
 import com.google.common.collect.EvictingQueue;
-import java.util.stream.Stream;
+import com.google.common.collect.ListMultimap;
+import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Totals;
-import dev.tuned.internal.events.ClusterState;
 import dev.tuned.internal.diagnose.Labels;
-import java.util.Optional;
-import dev.tuned.internal.events.Failure;
+import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.record.StageRecorder.Origin;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.Failure;
+import dev.tuned.internal.events.JobObserver;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns events into {@link Facts}. Any event may have been dropped, so everything that waits for a
@@ -39,12 +40,13 @@ public final class Recorder implements JobObserver {
   private final History<RecordedStatement> history = new History<>(ROOM);
   private final Repeats repeats = new Repeats();
   private final TunedsShuffles tunedsShuffles = new TunedsShuffles();
- private final OpenQueries queries = new OpenQueries(this::abandon);
+  private final OpenQueries queries = new OpenQueries(this::abandon);
   private final Map<Integer, RunningJob> jobs = new LinkedHashMap<>();
   private final Map<Attempt, StageRecorder> stages = new LinkedHashMap<>();
 
   /** Made outside any query, as a helper's are, and so for the next one. */
-  private final Queue<DecisionSummary> waitingDecisions = EvictingQueue.create(MAX_WAITING_DECISIONS);
+  private final Queue<DecisionSummary> waitingDecisions =
+      EvictingQueue.create(MAX_WAITING_DECISIONS);
 
   private Totals totals = Totals.NONE;
   private long statements;
@@ -56,7 +58,8 @@ public final class Recorder implements JobObserver {
 
   private record RunningJob(List<Integer> stages, Origin origin) {}
 
-  private Recorder(long openedAt, boolean wholeApplication, CacheRecorder caches, MemoryRecorder memory) {
+  private Recorder(
+      long openedAt, boolean wholeApplication, CacheRecorder caches, MemoryRecorder memory) {
     this.openedAt = openedAt;
     this.wholeApplication = wholeApplication;
     this.caches = caches;
@@ -65,14 +68,19 @@ public final class Recorder implements JobObserver {
   }
 
   /** Records work of this JVM's context. */
-  public static Recorder live(long openedAt, boolean wholeApplication, ClusterState cluster, DriverHeap heap) {
+  public static Recorder live(
+      long openedAt, boolean wholeApplication, ClusterState cluster, DriverHeap heap) {
     return new Recorder(
-        openedAt, wholeApplication, new CacheRecorder(cluster.stored(), true), new MemoryRecorder(heap, cluster.local()));
+        openedAt,
+        wholeApplication,
+        new CacheRecorder(cluster.stored(), true),
+        new MemoryRecorder(heap, cluster.local()));
   }
 
   /** Records an event log, which may or may not tell of cached partitions. */
   public static Recorder ofLog(long startedAt, boolean logsBlocks) {
-    return new Recorder(startedAt, true, new CacheRecorder(Map.of(), logsBlocks), new MemoryRecorder(null, false));
+    return new Recorder(
+        startedAt, true, new CacheRecorder(Map.of(), logsBlocks), new MemoryRecorder(null, false));
   }
 
   /** Notes a decision of Tuned's, made while this SQL execution was planned or run. */
@@ -90,7 +98,8 @@ public final class Recorder implements JobObserver {
   }
 
   @Override
-  public synchronized void queryEnded(long query, long time, @Nullable Failure failure, Outliner outliner) {
+  public synchronized void queryEnded(
+      long query, long time, @Nullable Failure failure, Outliner outliner) {
     ActionRecorder action = queries.remove(query).orElse(null);
     if (action == null) {
       return;
@@ -103,7 +112,7 @@ public final class Recorder implements JobObserver {
       if (action.hasJobs() || (action.isHead() && action.statement().isObserved())) {
         advance(time);
         action.readPlan(outliner);
- tunedsShuffles.recognize(action.outline(), action.statement());
+        tunedsShuffles.recognize(action.outline(), action.statement());
       }
     } finally {
       finish(action);
@@ -132,7 +141,8 @@ public final class Recorder implements JobObserver {
   /** A job that Tuned runs while the user's query is planned has that query's id. */
   private ActionRecorder actionOf(Job job) {
     ActionRecorder query = job.query() == NO_QUERY ? null : queries.find(job.query(), job.root());
-    if (query != null && (query.owner() == Owner.TUNED || Labels.ownerOf(job.description()) != Owner.TUNED)) {
+    if (query != null
+        && (query.owner() == Owner.TUNED || Labels.ownerOf(job.description()) != Owner.TUNED)) {
       return query;
     }
     ActionRecorder action =
@@ -175,7 +185,8 @@ public final class Recorder implements JobObserver {
   }
 
   @Override
-  public synchronized void stageEnded(Attempt attempt, long time, boolean failed, Set<Long> metrics) {
+  public synchronized void stageEnded(
+      Attempt attempt, long time, boolean failed, Set<Long> metrics) {
     StageRecorder recorder = stages.remove(attempt);
     if (recorder == null) {
       return;
@@ -223,11 +234,16 @@ public final class Recorder implements JobObserver {
       sums = sums.plus(stage.summary());
     }
     Map<StatementRecorder, List<RecordedAction>> open = new LinkedHashMap<>();
-    Stream.concat(queries.all(), jobs.values().stream().map(job -> job.origin().action()).filter(action -> !action.isQuery()))
+    Stream.concat(
+            queries.all(),
+            jobs.values().stream()
+                .map(job -> job.origin().action())
+                .filter(action -> !action.isQuery()))
         .filter(action -> action.statement().isObserved())
         .forEach(
             action -> {
-              List<RecordedAction> actions = open.computeIfAbsent(action.statement(), key -> new ArrayList<>());
+              List<RecordedAction> actions =
+                  open.computeIfAbsent(action.statement(), key -> new ArrayList<>());
               if (action.hasJobs()) {
                 actions.add(action.toAction(running.get(action)));
               }
@@ -276,7 +292,6 @@ public final class Recorder implements JobObserver {
       abandon(job.origin().action());
     }
   }
-
 
   private void abandon(ActionRecorder action) {
     cutShort += action.hasJobs() ? 1 : 0;

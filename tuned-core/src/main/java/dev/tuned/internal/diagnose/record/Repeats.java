@@ -1,9 +1,10 @@
 package dev.tuned.internal.diagnose.record;
-import java.util.Map;
+
+import dev.tuned.internal.diagnose.Owner;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
-import dev.tuned.internal.diagnose.Owner;
 import java.util.List;
+import java.util.Map;
 
 /** Counts the statements that one line ran again and again. A history forgets just such ones. */
 public final class Repeats {
@@ -20,18 +21,21 @@ public final class Repeats {
   }
 
   void add(RecordedStatement statement) {
-    if (statement.isStreaming() || statement.actions().stream().noneMatch(RecordedAction::isOnUsersRows)) {
+    if (statement.isStreaming()
+        || statement.actions().stream().noneMatch(RecordedAction::isOnUsersRows)) {
       return;
     }
     int plan =
-        statement.actionsOf(Owner.USER)
+        statement
+            .actionsOf(Owner.USER)
             .flatMap(action -> action.outline().operators().stream())
             .map(operator -> List.of(operator.name(), operator.keys(), operator.functions()))
             .toList()
             .hashCode();
     byKind.merge(
         List.of(statement.codeLine(), statement.call(), statement.label().hashCode(), plan),
-        new Repeat(statement.codeLine(), statement.call(), statement.label(), 1, statement.millis()),
+        new Repeat(
+            statement.codeLine(), statement.call(), statement.label(), 1, statement.millis()),
         Repeat::plus);
     if (byKind.size() > MAX_KINDS) {
       byKind.entrySet().stream()

@@ -21,7 +21,9 @@ public record Stage(
     Traffic traffic,
     Task slowest,
     Task hungriest,
-    Set<Outcome> outcomes, long lostMillis, boolean broadcast) {
+    Set<Outcome> outcomes,
+    long lostMillis,
+    boolean broadcast) {
 
   /** Fewer rows than this take as long to start on as to process. */
   public static final long MANY_ROWS = 50_000;
@@ -33,9 +35,23 @@ public record Stage(
   Stage at(String codeLine) {
     StageSummary placed =
         new StageSummary(
-            summary.id(), summary.attempt(), summary.description(), codeLine, summary.start(), summary.time(),
-            summary.tasks(), summary.failedTasks(), summary.taskMillis(), summary.taskBytes(), summary.taskRows(),
-            summary.input(), summary.output(), summary.shuffleRead(), summary.shuffleWritten(), summary.spilled(), summary.gc());
+            summary.id(),
+            summary.attempt(),
+            summary.description(),
+            codeLine,
+            summary.start(),
+            summary.time(),
+            summary.tasks(),
+            summary.failedTasks(),
+            summary.taskMillis(),
+            summary.taskBytes(),
+            summary.taskRows(),
+            summary.input(),
+            summary.output(),
+            summary.shuffleRead(),
+            summary.shuffleWritten(),
+            summary.spilled(),
+            summary.gc());
     return new Stage(placed, lineage, traffic, slowest, hungriest, outcomes, lostMillis, broadcast);
   }
 

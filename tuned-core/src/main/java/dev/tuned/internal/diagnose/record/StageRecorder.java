@@ -28,7 +28,7 @@ final class StageRecorder {
   private Task slowest = NO_TASK;
   private Task hungriest = NO_TASK;
   private long gcMillis;
- private long lostMillis;
+  private long lostMillis;
   private int succeeded;
   private int failed;
 
@@ -93,6 +93,13 @@ final class StageRecorder {
             DataSize.ofBytes(traffic.spilled()),
             Duration.ofMillis(gcMillis));
     return new Stage(
-        summary, lineage, traffic, slowest, hungriest, Set.copyOf(outcomes), lostMillis, origin.broadcast());
+        summary,
+        lineage,
+        traffic,
+        slowest,
+        hungriest,
+        Set.copyOf(outcomes),
+        lostMillis,
+        origin.broadcast());
   }
 }

@@ -1,15 +1,16 @@
 package dev.tuned.internal.diagnose.record;
-import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Stream;
-import dev.tuned.internal.diagnose.CodeLines;
-import java.util.stream.Collectors;
+
 import dev.tuned.diagnose.DecisionSummary;
-import org.jspecify.annotations.Nullable;
+import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.events.Failure;
 import dev.tuned.internal.events.ScanSource;
 import java.util.LinkedHashSet;
 import java.util.List;
-import dev.tuned.internal.events.Failure;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Gathers the actions of a running statement. Its head is the outermost, which ends last. */
 final class StatementRecorder {
@@ -55,7 +56,9 @@ final class StatementRecorder {
     observed = true;
   }
 
-  /** Notes a query or a job. What plans the head may start before it, and the head's word stands. */
+  /**
+   * Notes a query or a job. What plans the head may start before it, and the head's word stands.
+   */
   void started(long time, String callSite, String written, boolean head) {
     startedAt = Math.min(startedAt, time);
     String line = CodeLines.in(callSite);
@@ -82,7 +85,9 @@ final class StatementRecorder {
   }
 
   void add(RecordedAction action, boolean head) {
-    if (action.isOnUsersRows() && (sql.isEmpty() || head) && !action.outline().statement().isEmpty()) {
+    if (action.isOnUsersRows()
+        && (sql.isEmpty() || head)
+        && !action.outline().statement().isEmpty()) {
       sql = action.outline().statement();
     }
     if (!action.stages().isEmpty()) {
@@ -90,8 +95,10 @@ final class StatementRecorder {
     }
   }
 
-  RecordedStatement toStatement(List<RecordedAction> running, long openedAt, long now, long driverMillis) {
-    Set<String> helpers = decisions.stream().map(DecisionSummary::helper).collect(Collectors.toUnmodifiableSet());
+  RecordedStatement toStatement(
+      List<RecordedAction> running, long openedAt, long now, long driverMillis) {
+    Set<String> helpers =
+        decisions.stream().map(DecisionSummary::helper).collect(Collectors.toUnmodifiableSet());
     List<RecordedAction> actions =
         Stream.concat(finished.items().stream(), running.stream())
             .map(action -> action.within(codeLine, helpers))
@@ -107,7 +114,10 @@ final class StatementRecorder {
         codeLine,
         call,
         sql,
-        Stream.concat(Stream.of(target).filter(name -> !name.isEmpty()), read).distinct().limit(MAX_TABLES).toList(),
+        Stream.concat(Stream.of(target).filter(name -> !name.isEmpty()), read)
+            .distinct()
+            .limit(MAX_TABLES)
+            .toList(),
         Math.max(0, start - openedAt),
         now - start,
         driverMillis,

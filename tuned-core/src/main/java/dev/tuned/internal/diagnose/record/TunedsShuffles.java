@@ -1,16 +1,17 @@
 package dev.tuned.internal.diagnose.record;
-import dev.tuned.internal.events.QueryOutline;
-import java.util.Map;
-import java.util.List;
-import dev.tuned.internal.events.ScanSource;
+
 import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.internal.events.Operator;
-import java.util.Optional;
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
-import java.util.LinkedHashMap;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
+import dev.tuned.internal.events.QueryOutline;
+import dev.tuned.internal.events.ScanSource;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Recognizes the work of {@code smartRepartition} in later queries. It decides once, and what it
@@ -39,6 +40,10 @@ final class TunedsShuffles {
         shuffle.kind(),
         shuffle.keys(),
         shuffle.measure(Measure.PARTITIONS),
-        shuffle.upstream().flatMap(input -> Stream.ofNullable(input.source())).map(ScanSource::name).collect(Collectors.toSet()));
+        shuffle
+            .upstream()
+            .flatMap(input -> Stream.ofNullable(input.source()))
+            .map(ScanSource::name)
+            .collect(Collectors.toSet()));
   }
 }

@@ -1,18 +1,20 @@
 package dev.tuned.internal.diagnose.render;
-import java.time.Duration;
-import dev.tuned.diagnose.ApplicationSummary;
-import java.util.Map;
-import dev.tuned.diagnose.Finding;
-import dev.tuned.diagnose.Report;
-import java.util.List;
-import java.util.Comparator;
-import dev.tuned.internal.diagnose.Words;
-import java.util.function.ToLongFunction;
-import java.util.Set;
-import java.util.HashSet;
 
 import static dev.tuned.internal.diagnose.render.Page.figure;
 import static java.util.Map.entry;
+
+import dev.tuned.diagnose.ApplicationSummary;
+import dev.tuned.diagnose.Finding;
+import dev.tuned.diagnose.Report;
+import dev.tuned.internal.diagnose.Words;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.ToLongFunction;
+
 /** One page that ranks applications by the core-hours that their findings cost. */
 public final class FleetPage {
   private static final Page PAGE = new Page("fleet");
@@ -25,10 +27,18 @@ public final class FleetPage {
    * @param curableMillis the part of that which a rule of Tuned's could cure
    */
   public record Entry(
-      String link, ApplicationSummary application, Duration time, boolean failed, long wastedMillis, long curableMillis, List<String> rules, List<String> tunedRules) {
+      String link,
+      ApplicationSummary application,
+      Duration time,
+      boolean failed,
+      long wastedMillis,
+      long curableMillis,
+      List<String> rules,
+      List<String> tunedRules) {
 
     public static Entry of(String link, Report report) {
-      List<Finding> curable = report.findings().stream().filter(finding -> !finding.tunedRule().isEmpty()).toList();
+      List<Finding> curable =
+          report.findings().stream().filter(finding -> !finding.tunedRule().isEmpty()).toList();
       return new Entry(
           link,
           report.application(),
@@ -61,29 +71,39 @@ public final class FleetPage {
 
   /** Renders the applications, and a sentence for each log that could not be read. */
   public static String render(List<Entry> entries, List<String> problems) {
-    List<Entry> ranked = entries.stream().sorted(Comparator.comparingLong(Entry::wastedMillis).reversed()).toList();
+    List<Entry> ranked =
+        entries.stream().sorted(Comparator.comparingLong(Entry::wastedMillis).reversed()).toList();
     long worst = ranked.isEmpty() ? 0 : ranked.get(0).wastedMillis;
     return PAGE.render(
         Map.of(
             "headline", Words.count(entries.size(), "application"),
             "totals",
                 List.of(
-                    total("Core-hours held", entries, entry -> entry.application.coreTime().toMillis()),
+                    total(
+                        "Core-hours held",
+                        entries,
+                        entry -> entry.application.coreTime().toMillis()),
                     total("Lost to findings", entries, Entry::wastedMillis),
                     total("Where Tuned's session can help", entries, Entry::curableMillis)),
             "rows", ranked.stream().map(entry -> row(entry, worst)).toList(),
-            "skipped", problems.isEmpty() ? "" : Words.count(problems.size(), "file") + " could not be read",
+            "skipped",
+                problems.isEmpty()
+                    ? ""
+                    : Words.count(problems.size(), "file") + " could not be read",
             "problems", problems));
   }
 
-  private static Map<String, Object> total(String label, List<Entry> entries, ToLongFunction<Entry> millis) {
+  private static Map<String, Object> total(
+      String label, List<Entry> entries, ToLongFunction<Entry> millis) {
     return figure(label, hours(entries.stream().mapToLong(millis).sum()));
   }
 
   private static Map<String, Object> row(Entry line, long worst) {
     return Map.ofEntries(
         entry("link", line.link),
-        entry("name", Words.shorten(line.application.name().isBlank() ? line.link : line.application.name())),
+        entry(
+            "name",
+            Words.shorten(line.application.name().isBlank() ? line.link : line.application.name())),
         entry("id", Words.shorten(line.application.id())),
         entry("date", Words.date(line.application.start())),
         entry("failed", line.failed),

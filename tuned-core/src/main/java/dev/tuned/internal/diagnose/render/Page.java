@@ -1,13 +1,14 @@
 package dev.tuned.internal.diagnose.render;
-import java.io.InputStreamReader;
-import java.util.Map;
-import java.util.Objects;
-import java.io.StringWriter;
-import dev.tuned.internal.diagnose.Words;
-import java.nio.charset.StandardCharsets;
 
 import com.github.mustachejava.DefaultMustacheFactory;
 import com.github.mustachejava.Mustache;
+import dev.tuned.internal.diagnose.Words;
+import java.io.InputStreamReader;
+import java.io.StringWriter;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.Objects;
+
 /** A template of an HTML page. Every value passes through it, and is escaped. */
 final class Page {
   private final Mustache template;
@@ -17,7 +18,8 @@ final class Page {
         new DefaultMustacheFactory(
                 file ->
                     new InputStreamReader(
-                        Objects.requireNonNull(Page.class.getResourceAsStream(file.replaceFirst(".*/", "")), file),
+                        Objects.requireNonNull(
+                            Page.class.getResourceAsStream(file.replaceFirst(".*/", "")), file),
                         StandardCharsets.UTF_8))
             .compile(name + ".mustache");
   }

@@ -1,23 +1,25 @@
 package dev.tuned.internal.diagnose.render;
-import java.util.function.Function;
-import java.time.Duration;
-import java.util.ArrayList;
-import dev.tuned.diagnose.QuerySummary;
-import java.util.Map;
-import java.util.stream.IntStream;
-import dev.tuned.diagnose.Finding;
-import dev.tuned.diagnose.StageSummary;
-import dev.tuned.diagnose.Report;
-import java.util.List;
-import dev.tuned.diagnose.DecisionSummary;
-import java.util.Comparator;
-import com.google.common.collect.ListMultimap;
-import com.google.common.collect.Multimaps;
-import java.util.Collections;
-import dev.tuned.internal.diagnose.Words;
-import dev.tuned.diagnose.QuerySummary.PlanStep;
 
 import static java.util.Map.entry;
+
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Multimaps;
+import dev.tuned.diagnose.DecisionSummary;
+import dev.tuned.diagnose.Finding;
+import dev.tuned.diagnose.QuerySummary;
+import dev.tuned.diagnose.QuerySummary.PlanStep;
+import dev.tuned.diagnose.Report;
+import dev.tuned.diagnose.StageSummary;
+import dev.tuned.internal.diagnose.Words;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
 /** The part of a report's page that shows each query with its plan and stages. */
 final class QuerySection {
   private static final int MAX_QUERIES = 100;
@@ -47,8 +49,14 @@ final class QuerySection {
             .toList();
     return Map.of(
         "any", !shown.isEmpty(),
-        "selection", shown.size() < report.queryCount() ? Words.format("%d of %,d. ", shown.size(), report.queryCount()) : "",
-        "items", IntStream.range(0, shown.size()).mapToObj(rank -> query(shown.get(rank), rank < OPEN_QUERIES)).toList());
+        "selection",
+            shown.size() < report.queryCount()
+                ? Words.format("%d of %,d. ", shown.size(), report.queryCount())
+                : "",
+        "items",
+            IntStream.range(0, shown.size())
+                .mapToObj(rank -> query(shown.get(rank), rank < OPEN_QUERIES))
+                .toList());
   }
 
   private List<String> rules(QuerySummary query) {
@@ -71,7 +79,11 @@ final class QuerySection {
         entry("reads", Words.names(query.tables())),
         entry("took", Words.time(query.time())),
         entry("failure", query.failure()),
-        entry("rules", rules(query)),
+        entry(
+            "rules",
+            rules(query).stream()
+                .filter(rule -> query.failure().isEmpty() || !rule.equals("failure"))
+                .toList()),
         entry("notes", notes(query)),
         entry("decided", query.decisions().stream().map(DecisionSummary::summary).toList()),
         entry("planned", !query.plan().isEmpty()),
@@ -92,7 +104,9 @@ final class QuerySection {
               Words.count(query.overheadStages().size(), "stage"), time(query.overheadStages())));
     }
     if (query.stages().size() > MAX_STAGES) {
-      notes.add(Words.format("The %d longest of its %,d stages are shown.", MAX_STAGES, query.stages().size()));
+      notes.add(
+          Words.format(
+              "The %d longest of its %,d stages are shown.", MAX_STAGES, query.stages().size()));
     }
     return String.join(" ", notes);
   }
@@ -100,14 +114,22 @@ final class QuerySection {
   private Map<String, Object> step(PlanStep step) {
     List<String> ids = step.stages().stream().map(String::valueOf).toList();
     return Map.of(
-        "indent", Math.min(MAX_INDENT, step.depth()),
-        "fed", step.depth() > 0,
-        "operator", step.operator(),
-        "detail", step.detail(),
-        "rows", step.rows() < 0 ? "" : Words.format("%,d", step.rows()),
-        "own", step.time().isZero() ? "" : Words.time(step.time()),
-        "stage", Words.names(ids),
-        "stageTime", ids.isEmpty() ? "" : time(step.stages()));
+        "indent",
+        Math.min(MAX_INDENT, step.depth()),
+        "fed",
+        step.depth() > 0,
+        "operator",
+        step.operator(),
+        "detail",
+        step.detail(),
+        "rows",
+        step.rows() < 0 ? "" : Words.format("%,d", step.rows()),
+        "own",
+        step.time().isZero() ? "" : Words.time(step.time()),
+        "stage",
+        Words.names(ids),
+        "stageTime",
+        ids.isEmpty() ? "" : time(step.stages()));
   }
 
   private List<StageSummary> stages(List<Integer> ids) {
@@ -115,6 +137,7 @@ final class QuerySection {
   }
 
   private String time(List<Integer> stages) {
-    return Words.time(stages(stages).stream().map(StageSummary::time).reduce(Duration.ZERO, Duration::plus));
+    return Words.time(
+        stages(stages).stream().map(StageSummary::time).reduce(Duration.ZERO, Duration::plus));
   }
 }

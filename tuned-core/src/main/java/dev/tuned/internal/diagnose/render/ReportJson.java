@@ -1,6 +1,4 @@
 package dev.tuned.internal.diagnose.render;
-import java.time.Instant;
-import dev.tuned.diagnose.ApplicationSummary;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
@@ -16,11 +14,13 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializerProvider;
 import com.fasterxml.jackson.databind.module.SimpleModule;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.tuned.diagnose.ApplicationSummary;
 import dev.tuned.diagnose.Report;
 import dev.tuned.internal.diagnose.Words;
 import dev.tuned.size.DataSize;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.function.LongFunction;
 import java.util.function.ToLongFunction;
 
@@ -33,7 +33,7 @@ public final class ReportJson {
           .registerModule(asNumber(Duration.class, Duration::toMillis, Duration::ofMillis))
           .registerModule(asNumber(DataSize.class, DataSize::bytes, DataSize::ofBytes))
           .registerModule(asNumber(Instant.class, Instant::toEpochMilli, Instant::ofEpochMilli))
-.disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
           .enable(
               DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES,
               DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES,
@@ -59,7 +59,7 @@ public final class ReportJson {
           version,
           VERSION);
       addLaterFields((ObjectNode) json);
- return MAPPER.treeToValue(json, Report.class);
+      return MAPPER.treeToValue(json, Report.class);
     } catch (JsonProcessingException e) {
       throw new IllegalArgumentException(
           "Not a report: " + Words.shorten(e.getOriginalMessage()) + "." + REMEDY, e);

@@ -1,14 +1,10 @@
 package dev.tuned.internal.diagnose.render;
-import dev.tuned.diagnose.ApplicationSummary;
-import java.util.stream.Stream;
-import static dev.tuned.internal.diagnose.render.Page.percent;
-import static dev.tuned.internal.diagnose.render.Page.figure;
 
+import static dev.tuned.internal.diagnose.render.Page.figure;
+import static dev.tuned.internal.diagnose.render.Page.percent;
 import static java.util.Map.entry;
 
-import com.github.mustachejava.DefaultMustacheFactory;
-import com.github.mustachejava.Mustache;
-import com.google.common.io.Resources;
+import dev.tuned.diagnose.ApplicationSummary;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.Spread;
@@ -16,11 +12,6 @@ import dev.tuned.diagnose.StageSummary;
 import dev.tuned.diagnose.Totals;
 import dev.tuned.internal.diagnose.Words;
 import dev.tuned.size.DataSize;
-import java.io.IOException;
-import java.io.StringReader;
-import java.io.StringWriter;
-import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -28,6 +19,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A report as one HTML page. */
 public final class ReportPage {
@@ -38,8 +30,8 @@ public final class ReportPage {
   private final Report report;
   private final Set<Integer> flagged;
 
- /** Without those in which Delta read its log or Tuned measured. */
- private final List<StageSummary> stages;
+  /** Without those in which Delta read its log or Tuned measured. */
+  private final List<StageSummary> stages;
 
   private ReportPage(Report report) {
     this.report = report;
@@ -47,7 +39,10 @@ public final class ReportPage {
         report.findings().stream()
             .flatMap(finding -> finding.stages().stream())
             .collect(Collectors.toSet());
-    Set<Integer> overhead = report.queries().stream().flatMap(query -> query.overheadStages().stream()).collect(Collectors.toSet());
+    Set<Integer> overhead =
+        report.queries().stream()
+            .flatMap(query -> query.overheadStages().stream())
+            .collect(Collectors.toSet());
     stages = report.stages().stream().filter(stage -> !overhead.contains(stage.id())).toList();
   }
 
@@ -78,7 +73,11 @@ public final class ReportPage {
   private static String about(ApplicationSummary application) {
     return application.equals(ApplicationSummary.UNKNOWN)
         ? ""
-        : String.join(", ", Words.date(application.start()), Words.shorten(application.id()), "Spark " + application.sparkVersion());
+        : String.join(
+            ", ",
+            Words.date(application.start()),
+            Words.shorten(application.id()),
+            "Spark " + application.sparkVersion());
   }
 
   private static Stream<StageSummary> longest(List<StageSummary> stages, int count) {
@@ -106,14 +105,22 @@ public final class ReportPage {
 
   private static Map<String, Object> finding(Finding finding) {
     return Map.of(
-        "rule", finding.rule(),
-        "severity", finding.severity().name().toLowerCase(Locale.ROOT),
-        "cost", finding.cost().isZero() ? "" : "about " + Words.time(finding.cost()),
-        "repeats", finding.occurrences() > 1 ? finding.occurrences() + " times" : "",
-        "line", finding.codeLine(),
- "statement", Words.shorten(finding.statement()),
-        "evidence", finding.evidence(),
-        "remedy", finding.remedy());
+        "rule",
+        finding.rule(),
+        "severity",
+        finding.severity().name().toLowerCase(Locale.ROOT),
+        "cost",
+        finding.cost().isZero() ? "" : "about " + Words.time(finding.cost()),
+        "repeats",
+        finding.occurrences() > 1 ? finding.occurrences() + " times" : "",
+        "line",
+        finding.codeLine(),
+        "statement",
+        Words.shorten(finding.statement()),
+        "evidence",
+        finding.evidence(),
+        "remedy",
+        finding.remedy());
   }
 
   private Map<String, Object> stage(StageSummary stage) {

@@ -19,7 +19,8 @@ public final class ReportText {
     List<String> lines = new ArrayList<>();
     lines.add(headline(report) + totals(report.totals()));
     if (!report.skippedRules().isEmpty()) {
-      lines.add("Nothing ran, so only these rules apply: " + String.join(", ", report.rules()) + ".");
+      lines.add(
+          "Nothing ran, so only these rules apply: " + String.join(", ", report.rules()) + ".");
     }
     report.gaps().forEach(gap -> lines.add("This report is incomplete. " + gap));
     for (int index = 0; index < Math.min(MOST_FINDINGS, findings.size()); index++) {

@@ -1,35 +1,37 @@
 package dev.tuned.internal.diagnose.report;
-import java.time.Duration;
-import java.util.concurrent.Executors;
+
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.tuned.diagnose.Report;
-import java.util.WeakHashMap;
-import org.apache.spark.SparkContext;
 import dev.tuned.internal.diagnose.Words;
-import java.io.IOException;
 import dev.tuned.internal.events.JobFeed;
-import java.util.Map;
 import dev.tuned.internal.runtime.Guard;
-import org.slf4j.Logger;
-import java.util.Set;
-import dev.tuned.internal.runtime.TunedKeys;
-import org.slf4j.LoggerFactory;
-import java.util.Collections;
-import java.util.concurrent.atomic.AtomicBoolean;
 import dev.tuned.internal.runtime.Switches;
+import dev.tuned.internal.runtime.TunedKeys;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
-import com.google.common.util.concurrent.Uninterruptibles;
-
 import org.apache.spark.util.ShutdownHookManager;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.runtime.BoxedUnit;
+
 /**
  * Records a whole application, and writes its report to {@code spark.tuned.report.dir} as it ends.
  * Spark stops the context when the JVM exits, so that is also after an uncaught exception.
  */
 public final class ApplicationReport extends SparkListener {
   private static final Logger LOG = LoggerFactory.getLogger(ApplicationReport.class);
-  private static final Set<SparkContext> RECORDED = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+  private static final Set<SparkContext> RECORDED =
+      Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
   /** Hadoop gives all of Spark's shutdown hooks 30 seconds. */
   private static final Duration PATIENCE = Duration.ofSeconds(20);
@@ -62,7 +64,11 @@ public final class ApplicationReport extends SparkListener {
     String folder = settings.getOrDefault(TunedKeys.REPORT_DIR, "");
     boolean on = Boolean.parseBoolean(settings.getOrDefault(Switches.ENABLED, "true").strip());
     if (on && !folder.isBlank() && RECORDED.add(context)) {
-      Runnable start = () -> context.listenerBus().addToQueue(new ApplicationReport(context, folder), JobFeed.QUEUE);
+      Runnable start =
+          () ->
+              context
+                  .listenerBus()
+                  .addToQueue(new ApplicationReport(context, folder), JobFeed.QUEUE);
       if (Guard.attempt("the application's report", Executors.callable(start, true)).isEmpty()) {
         LOG.warn("Could not start the application's report. Log dev.tuned at DEBUG for the cause.");
       }
@@ -102,7 +108,9 @@ public final class ApplicationReport extends SparkListener {
     try {
       Report report = recording.report();
       String name = HadoopFolder.fileName(report.application().id());
-      LOG.info("The application's report is {}", new HadoopFolder(folder, context.hadoopConfiguration()).write(name, report));
+      LOG.info(
+          "The application's report is {}",
+          new HadoopFolder(folder, context.hadoopConfiguration()).write(name, report));
     } catch (IOException e) {
       warn(e.toString());
     }

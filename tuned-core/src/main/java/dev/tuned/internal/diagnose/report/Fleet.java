@@ -1,25 +1,28 @@
 package dev.tuned.internal.diagnose.report;
-import dev.tuned.diagnose.Report;
-import java.util.List;
-import java.util.Optional;
-import dev.tuned.internal.diagnose.render.FleetPage;
-import dev.tuned.internal.diagnose.Words;
-import java.io.IOException;
-import dev.tuned.internal.events.log.EventLog;
-import java.util.Locale;
-import dev.tuned.internal.runtime.Guard;
-import java.util.function.Consumer;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.Arrays;
-import java.util.Set;
-import java.util.ArrayList;
-import java.io.UncheckedIOException;
-import java.util.HashSet;
-import org.apache.hadoop.fs.FileStatus;
 
+import dev.tuned.diagnose.Report;
+import dev.tuned.internal.diagnose.Words;
+import dev.tuned.internal.diagnose.render.FleetPage;
+import dev.tuned.internal.events.log.EventLog;
+import dev.tuned.internal.runtime.Guard;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
-/** Diagnoses event logs one at a time, and keeps of each only its line on the page that ranks them. */
+
+/**
+ * Diagnoses event logs one at a time, and keeps of each only its line on the page that ranks them.
+ */
 public final class Fleet {
   private static final String INDEX = "index";
   private static final int MAX_DEPTH = 4;
@@ -40,7 +43,8 @@ public final class Fleet {
   /** Returns whether the path is a folder that may hold many logs. */
   public static boolean isFolderOfLogs(String path) throws IOException {
     Path given = new Path(path.strip());
-    return !EventLog.isOneLog(HadoopFolder.fileSystemOf(given, HadoopFolder.settings()).getFileStatus(given));
+    return !EventLog.isOneLog(
+        HadoopFolder.fileSystemOf(given, HadoopFolder.settings()).getFileStatus(given));
   }
 
   /** Returns the logs in a folder and the folders below it, less hidden files and the reports. */
@@ -51,7 +55,8 @@ public final class Fleet {
     return logs;
   }
 
-  private void collect(FileSystem fileSystem, Path parent, int depth, List<String> logs) throws IOException {
+  private void collect(FileSystem fileSystem, Path parent, int depth, List<String> logs)
+      throws IOException {
     FileStatus[] children = fileSystem.listStatus(parent);
     Arrays.sort(children);
     for (FileStatus child : children) {
@@ -97,7 +102,8 @@ public final class Fleet {
       skip("Cannot read '" + log + "' (" + e.getClass().getSimpleName() + ").");
       return Optional.empty();
     }
-    String name = unique(report.application().id().isEmpty() ? "application" : report.application().id());
+    String name =
+        unique(report.application().id().isEmpty() ? "application" : report.application().id());
     progress.accept("  wrote " + folder.write(name, report));
     entries.add(FleetPage.Entry.of(name + ".html", report));
     return Optional.of(report);

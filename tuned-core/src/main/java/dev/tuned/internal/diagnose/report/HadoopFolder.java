@@ -1,24 +1,24 @@
 package dev.tuned.internal.diagnose.report;
-import org.apache.spark.SparkContext;
-import java.io.OutputStream;
-import org.apache.spark.sql.catalyst.expressions.Ascii;
+
 import dev.tuned.diagnose.Report;
 import dev.tuned.internal.diagnose.Words;
-import org.apache.spark.SparkConf;
 import java.io.IOException;
-import org.apache.hadoop.fs.FileStatus;
+import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
-import org.apache.hadoop.fs.ChecksumFileSystem;
-
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.ChecksumFileSystem;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
 import org.apache.spark.deploy.SparkHadoopUtil$;
+
 /** A folder that gets reports, on any of Hadoop's file systems. */
 public final class HadoopFolder {
   private static final int MAX_NAME_LENGTH = 150;
 
- private final FileSystem fileSystem;
+  private final FileSystem fileSystem;
   private final Path path;
 
   HadoopFolder(String folder, Configuration settings) throws IOException {
@@ -51,7 +51,9 @@ public final class HadoopFolder {
 
   /** Returns text about a path as it may be printed: on one line, and with no credentials. */
   public static String printable(Object text) {
-    return Words.oneLine(text.toString()).replaceAll("://[^/@\\s]*:[^@\\s]*@", "://").replaceAll("\\?\\S*=\\S*", "");
+    return Words.oneLine(text.toString())
+        .replaceAll("://[^/@\\s]*:[^@\\s]*@", "://")
+        .replaceAll("\\?\\S*=\\S*", "");
   }
 
   /** Returns a name that is safe as a file's and in a link. */

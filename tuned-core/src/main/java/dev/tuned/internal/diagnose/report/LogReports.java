@@ -1,30 +1,34 @@
 package dev.tuned.internal.diagnose.report;
-import java.util.ArrayList;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
 import dev.tuned.diagnose.ApplicationSummary;
-import java.io.FileNotFoundException;
-import dev.tuned.internal.events.log.LoggedApplication;
-import java.time.Instant;
 import dev.tuned.diagnose.Report;
-import java.io.UncheckedIOException;
-import java.util.List;
-import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.Recorder;
-import java.util.function.LongConsumer;
-import java.io.IOException;
 import dev.tuned.internal.events.log.EventLog;
-import static com.google.common.base.Preconditions.checkArgument;
+import dev.tuned.internal.events.log.LoggedApplication;
+import dev.tuned.internal.runtime.TunedKeys;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongConsumer;
 import org.apache.hadoop.fs.FileStatus;
-
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+
 /** Makes the report of an event log. */
 public final class LogReports {
   private LogReports() {}
 
   /** Reads the log at a path, and tells of the bytes read so far. */
   public static Report read(String path, LongConsumer progress) {
-    checkArgument(path != null && !path.isBlank(), "The event log's path is empty. Give a file or folder from spark.eventLog.dir.");
+    checkArgument(
+        path != null && !path.isBlank(),
+        "The event log's path is empty. Give a file or folder from spark.eventLog.dir.");
     String shown = HadoopFolder.printable(path);
     try {
       Path log = new Path(path.strip());
@@ -32,18 +36,23 @@ public final class LogReports {
       return replay(open(fileSystem, fileSystem.getFileStatus(log), shown), progress);
     } catch (FileNotFoundException e) {
       throw new IllegalArgumentException(
-          "There is nothing that can be opened at '" + shown + "'. Give a file or folder from spark.eventLog.dir.", e);
+          "There is nothing that can be opened at '"
+              + shown
+              + "'. Give a file or folder from spark.eventLog.dir.",
+          e);
     } catch (IOException e) {
       throw new UncheckedIOException(
           "Cannot read the event log '" + shown + "' (" + HadoopFolder.printable(e) + ").", e);
     }
   }
 
-  private static EventLog open(FileSystem fileSystem, FileStatus status, String shown) throws IOException {
+  private static EventLog open(FileSystem fileSystem, FileStatus status, String shown)
+      throws IOException {
     try {
       return EventLog.open(fileSystem, status);
     } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException("'" + shown + "' is not a Spark event log: " + e.getMessage() + ".", e);
+      throw new IllegalArgumentException(
+          "'" + shown + "' is not a Spark event log: " + e.getMessage() + ".", e);
     }
   }
 
@@ -57,7 +66,12 @@ public final class LogReports {
     gaps.addAll(unknowable(application, facts));
     return Reports.of(
         facts,
-        new ApplicationSummary(application.name(), application.id(), application.sparkVersion(), Instant.ofEpochMilli(application.start()), application.coreTime()),
+        new ApplicationSummary(
+            application.name(),
+            application.id(),
+            application.sparkVersion(),
+            Instant.ofEpochMilli(application.start()),
+            application.coreTime()),
         List.of(),
         gaps);
   }
@@ -73,10 +87,14 @@ public final class LogReports {
               + " spark.eventLog.logBlockUpdates.enabled=true to log them.");
     }
     if (!application.knowsHeap()) {
-      gaps.add("The log does not give the size of the heap, which is taken to be Spark's default of 1 GB.");
+      gaps.add(
+          "The log does not give the size of the heap, which is taken to be Spark's default of 1 GB.");
     }
     if (application.isTuned()) {
-      gaps.add("Tuned's decisions are not in an event log. Set " + TunedKeys.REPORT_DIR + " to keep them.");
+      gaps.add(
+          "Tuned's decisions are not in an event log. Set "
+              + TunedKeys.REPORT_DIR
+              + " to keep them.");
     }
     return gaps;
   }

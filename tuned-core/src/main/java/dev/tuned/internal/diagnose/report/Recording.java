@@ -1,22 +1,23 @@
 package dev.tuned.internal.diagnose.report;
-import dev.tuned.diagnose.Report;
-import java.util.Queue;
-import java.util.List;
-import dev.tuned.internal.diagnose.record.Recorder;
-import dev.tuned.diagnose.ApplicationSummary;
-import org.apache.spark.SparkContext;
-import dev.tuned.internal.diagnose.record.DriverHeap;
+
 import com.google.common.collect.EvictingQueue;
-import dev.tuned.internal.events.JobFeed;
 import dev.tuned.decision.Decision;
-import dev.tuned.internal.events.ClusterState;
-import java.time.Instant;
+import dev.tuned.diagnose.ApplicationSummary;
 import dev.tuned.diagnose.DecisionSummary;
-import dev.tuned.internal.diagnose.record.Facts;
-import dev.tuned.internal.diagnose.CodeLines;
-import java.util.ArrayList;
+import dev.tuned.diagnose.Report;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.diagnose.CodeLines;
+import dev.tuned.internal.diagnose.record.DriverHeap;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.Recorder;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.JobFeed;
 import dev.tuned.internal.runtime.Decisions;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import org.apache.spark.SparkContext;
 
 /** Records the work of a running context, and Tuned's decisions about it. */
 public final class Recording {
@@ -35,7 +36,10 @@ public final class Recording {
     cluster = ClusterState.of(context);
     DriverHeap heap = new DriverHeap(() -> ClusterState.localStorageBytes(context));
     recorder = Recorder.live(openedAt, wholeApplication, cluster, heap);
-    feed = wholeApplication ? JobFeed.ofApplication(context, recorder) : JobFeed.ofThisThread(context, recorder);
+    feed =
+        wholeApplication
+            ? JobFeed.ofApplication(context, recorder)
+            : JobFeed.ofThisThread(context, recorder);
     subscription = Decisions.listen(this::decided);
   }
 
@@ -51,7 +55,8 @@ public final class Recording {
   private void decided(Decision decision) {
     if (feed.observesThisThread()) {
       DecisionSummary summary =
-          new DecisionSummary(decision.helper(), decision.choice(), decision.reason(), CodeLines.ofCaller());
+          new DecisionSummary(
+              decision.helper(), decision.choice(), decision.reason(), CodeLines.ofCaller());
       synchronized (decisions) {
         decisions.add(summary);
       }
@@ -79,7 +84,10 @@ public final class Recording {
     ApplicationSummary application =
         new ApplicationSummary(
             context.appName(),
-            context.applicationId() + Scala.optional(context.applicationAttemptId()).map(attempt -> "_" + attempt).orElse(""),
+            context.applicationId()
+                + Scala.optional(context.applicationAttemptId())
+                    .map(attempt -> "_" + attempt)
+                    .orElse(""),
             context.version(),
             Instant.ofEpochMilli(openedAt),
             facts.totals().time().multipliedBy(cluster.slots()));

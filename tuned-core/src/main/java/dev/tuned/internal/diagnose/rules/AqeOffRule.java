@@ -19,12 +19,12 @@ final class AqeOffRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     return facts
         .usersActions()
         .filter(action -> !action.settings().adaptive() && !action.streaming())

@@ -42,7 +42,11 @@ abstract class CacheRule extends FindingRule {
         stages,
         Math.round(RecordedAction.millis(stages) * wastedShare(summary)),
         Words.format(
-            "Cache %d (%s%s) %s.", summary.id(), summary.name(), summary.size().bytes() == 0 ? "" : ", " + summary.size(), predicate(summary)),
+            "Cache %d (%s%s) %s.",
+            summary.id(),
+            summary.name(),
+            summary.size().bytes() == 0 ? "" : ", " + summary.size(),
+            predicate(summary)),
         remedy());
   }
 }

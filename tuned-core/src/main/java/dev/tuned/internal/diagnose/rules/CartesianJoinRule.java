@@ -17,7 +17,6 @@ final class CartesianJoinRule extends FindingRule {
   /** A side this small is a list of parameters, and pairing it with every row is the intent. */
   private static final long FEW_ROWS = 10;
 
-
   private static final String ORS_REMEDY =
       "Join once on each equality, and UNION ALL the results. Add (a = b) IS NOT TRUE for each earlier"
           + " equality to the later joins, so that no pair comes twice.";
@@ -27,12 +26,12 @@ final class CartesianJoinRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     Stream<Finding> ofRdds =
         facts
             .runs()
@@ -54,11 +53,9 @@ final class CartesianJoinRule extends FindingRule {
   }
 
   private Optional<Finding> judgePlan(Step join) {
-    return join.operator().children().stream()
-            .anyMatch(side -> side.rows() == 1)
+    return join.operator().children().stream().anyMatch(side -> side.rows() == 1)
         ? Optional.empty()
-        : Optional.of(
-            finding(join, subject(join) + " compares every pair of rows."));
+        : Optional.of(finding(join, subject(join) + " compares every pair of rows."));
   }
 
   private Optional<Finding> judgeRun(Step join) {
@@ -75,7 +72,8 @@ final class CartesianJoinRule extends FindingRule {
     }
     String evidence =
         Words.format(
-            "%s compared up to %,.0f pairs of rows, and kept %,d.", subject(join), pairs, Math.max(0, join.operator().rows()));
+            "%s compared up to %,.0f pairs of rows, and kept %,d.",
+            subject(join), pairs, Math.max(0, join.operator().rows()));
     return Optional.of(finding(join, evidence));
   }
 
@@ -91,17 +89,34 @@ final class CartesianJoinRule extends FindingRule {
   private Finding finding(Step join, String evidence) {
     return switch (join.operator().condition()) {
       case OR ->
-          finding(join, evidence, "orJoin", ORS_REMEDY + (join.operator().variant().matches("Inner|Cross") ? "" : " That gives the matches; find the rows without one by an anti join on each equality in turn."));
+          finding(
+              join,
+              evidence,
+              "orJoin",
+              ORS_REMEDY
+                  + (join.operator().variant().matches("Inner|Cross")
+                      ? ""
+                      : " That gives the matches; find the rows without one by an anti join on each equality in turn."));
       case NOT_IN ->
-          finding(join, evidence, "notIn",
+          finding(
+              join,
+              evidence,
+              "notIn",
               "If no compared column holds a null, write NOT EXISTS, which gives the same rows then. If some may, use NOT EXISTS"
                   + " for the rows without nulls, and NOT IN only where one side has a null.");
       case RANGE ->
-          finding(join, evidence, "rangeJoin",
+          finding(
+              join,
+              evidence,
+              "rangeJoin",
               "Also join on a bucket, such as the day: explode each range into every bucket that it touches, with"
                   + " explode(sequence(start div width, end div width)), and add bucket = value div width.");
       case OTHER ->
-          finding(join, evidence, "", "Add an equality to the join condition. If every pair is meant, filter or aggregate each side first.");
+          finding(
+              join,
+              evidence,
+              "",
+              "Add an equality to the join condition. If every pair is meant, filter or aggregate each side first.");
     };
   }
 

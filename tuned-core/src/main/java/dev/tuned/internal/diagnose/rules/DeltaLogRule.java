@@ -1,13 +1,14 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedAction;
-import dev.tuned.diagnose.Severity;
+
 import dev.tuned.diagnose.Finding;
-import java.util.List;
+import dev.tuned.diagnose.Severity;
+import dev.tuned.internal.diagnose.Owner;
 import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.record.Facts;
-import java.util.stream.Stream;
-import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** Delta read the logs of small tables in far more tasks than the cluster has cores. */
 final class DeltaLogRule extends FindingRule {
@@ -24,7 +25,8 @@ final class DeltaLogRule extends FindingRule {
   Stream<Finding> find(Facts facts) {
     int slots = facts.cluster().slots();
     List<Stage> wide =
-        facts.actions()
+        facts
+            .actions()
             .filter(action -> action.owner() == Owner.DELTA_LOG)
             .flatMap(action -> action.stages().stream())
             .filter(stage -> stage.traffic().read() / Math.max(1, stage.tasks()) < MEGABYTE)
@@ -32,7 +34,12 @@ final class DeltaLogRule extends FindingRule {
             .toList();
     long tasks = wide.stream().mapToLong(Stage::tasks).sum();
     long taskMillis = wide.stream().mapToLong(Stage::taskMillis).sum();
-    long allMillis = facts.actions().flatMap(action -> action.stages().stream()).mapToLong(Stage::taskMillis).sum();
+    long allMillis =
+        facts
+            .actions()
+            .flatMap(action -> action.stages().stream())
+            .mapToLong(Stage::taskMillis)
+            .sum();
     if (tasks < MANY_TASKS || MIN_SHARE_DIVISOR * taskMillis < allMillis) {
       return Stream.empty();
     }
@@ -43,7 +50,12 @@ final class DeltaLogRule extends FindingRule {
             Math.round(RecordedAction.millis(wide) * (1 - (double) slots * wide.size() / tasks)),
             Words.format(
                 "Delta read its logs in %,d tasks of %s on %d cores, which took %s of all task time.",
-                tasks, Words.count(wide.size(), "stage"), slots, Words.percent((double) taskMillis / Math.max(1, allMillis))),
-            "Set spark.databricks.delta.snapshotPartitions=" + slots + ". TunedDelta.session() sets it on one machine."));
+                tasks,
+                Words.count(wide.size(), "stage"),
+                slots,
+                Words.percent((double) taskMillis / Math.max(1, allMillis))),
+            "Set spark.databricks.delta.snapshotPartitions="
+                + slots
+                + ". TunedDelta.session() sets it on one machine."));
   }
 }

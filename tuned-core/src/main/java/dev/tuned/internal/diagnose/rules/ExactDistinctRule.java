@@ -23,12 +23,12 @@ final class ExactDistinctRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     return facts
         .steps(Kind.PARTIAL_AGGREGATE)
         .filter(step -> countsDistinct(step.operator()))

@@ -1,12 +1,13 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.diagnose.Severity;
+
 import dev.tuned.diagnose.Finding;
-import dev.tuned.internal.events.Operator;
-import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.Words;
-import java.util.stream.Stream;
+import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.Facts.Step;
+import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
+import java.util.stream.Stream;
 
 /** A join on keys that repeat on both sides makes far more rows than it was given. */
 final class ExplodingJoinRule extends FindingRule {
@@ -19,13 +20,17 @@ final class ExplodingJoinRule extends FindingRule {
 
   @Override
   Stream<Finding> find(Facts facts) {
-    return facts.steps(Kind.SHUFFLED_JOIN, Kind.BROADCAST_JOIN).filter(step -> explodes(step.operator())).map(this::finding);
+    return facts
+        .steps(Kind.SHUFFLED_JOIN, Kind.BROADCAST_JOIN)
+        .filter(step -> explodes(step.operator()))
+        .map(this::finding);
   }
 
   private static boolean explodes(Operator join) {
     return join.rows() >= MANY_ROWS
         && join.children().size() == 2
-        && join.children().stream().allMatch(side -> side.rows() > 0 && join.rows() >= MIN_GROWTH * side.rows());
+        && join.children().stream()
+            .allMatch(side -> side.rows() > 0 && join.rows() >= MIN_GROWTH * side.rows());
   }
 
   private Finding finding(Step step) {
@@ -38,7 +43,9 @@ final class ExplodingJoinRule extends FindingRule {
             Words.format(
                 "The join on %s made %,d rows from %,d and %,d, because a key repeats on both sides.",
                 keys, join.rows(), join.children().get(0).rows(), join.children().get(1).rows()),
-            "If the pairs are only aggregated, aggregate a side by " + keys + " before the join. If a side should have one"
+            "If the pairs are only aggregated, aggregate a side by "
+                + keys
+                + " before the join. If a side should have one"
                 + " row for each key, a column is missing from the condition, or the side has duplicates.");
     return curedBy(tunedRule(step), step.action(), finding);
   }
@@ -52,7 +59,8 @@ final class ExplodingJoinRule extends FindingRule {
         .map(
             next ->
                 switch (next.kind()) {
-                  case PARTIAL_AGGREGATE -> next.functions().isEmpty() ? "earlyDistinct" : "earlyAggregate";
+                  case PARTIAL_AGGREGATE ->
+                      next.functions().isEmpty() ? "earlyDistinct" : "earlyAggregate";
                   case BROADCAST_JOIN, SHUFFLED_JOIN -> "joinOrder";
                   default -> "";
                 })

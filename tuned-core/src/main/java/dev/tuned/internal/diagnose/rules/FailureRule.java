@@ -1,18 +1,18 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.events.JobObserver;
-import dev.tuned.internal.diagnose.record.RecordedAction;
-import com.google.common.collect.Iterables;
+
 import dev.tuned.diagnose.Finding;
-import java.util.List;
 import dev.tuned.diagnose.Severity;
-import java.util.Comparator;
-import dev.tuned.internal.diagnose.record.RecordedStatement;
-import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.Words;
-import java.util.stream.Stream;
-import dev.tuned.internal.events.JobObserver.Outcome;
-import dev.tuned.internal.events.Failure;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.RecordedAction;
+import dev.tuned.internal.diagnose.record.RecordedStatement;
 import dev.tuned.internal.diagnose.record.Stage;
+import dev.tuned.internal.events.Failure;
+import dev.tuned.internal.events.JobObserver;
+import dev.tuned.internal.events.JobObserver.Outcome;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** A statement failed, or a stage lost work to failures that it then got over. */
 final class FailureRule extends FindingRule {
@@ -37,7 +37,8 @@ final class FailureRule extends FindingRule {
   }
 
   private Finding failed(RecordedStatement statement, Failure failure) {
-    List<Stage> failing = statement.stages().stream().filter(stage -> stage.summary().failedTasks() > 0).toList();
+    List<Stage> failing =
+        statement.stages().stream().filter(stage -> stage.summary().failedTasks() > 0).toList();
     // A fetch fails because the executor that held the rows has died, and that is what to mend.
     Outcome cause =
         failing.stream()
@@ -46,7 +47,7 @@ final class FailureRule extends FindingRule {
             .filter(outcome -> failure.outcome() == Outcome.FETCH_FAILED)
             .findFirst()
             .orElse(failure.outcome());
-    String place = failing.isEmpty() ? "" : " in stage " + Iterables.getLast(failing).id();
+    String place = failing.isEmpty() ? "" : " in stage " + failing.get(failing.size() - 1).id();
     String evidence =
         Words.format(
             "The %s failed%s after %s: %s.%s",
@@ -85,12 +86,16 @@ final class FailureRule extends FindingRule {
         Math.min(stage.millis(), stage.lostMillis() / Math.min(failed, slots)),
         Words.format(
             "Stage %d lost %s and %s of task time: %s.",
-            stage.id(), Words.count(failed, "task"), Words.time(stage.lostMillis()), describe(cause)),
+            stage.id(),
+            Words.count(failed, "task"),
+            Words.time(stage.lostMillis()),
+            describe(cause)),
         remedy(cause));
   }
 
   static String describe(Failure failure) {
-    return describe(failure.outcome()) + (failure.error().isEmpty() ? "" : " (" + failure.error() + ")");
+    return describe(failure.outcome())
+        + (failure.error().isEmpty() ? "" : " (" + failure.error() + ")");
   }
 
   private static String describe(Outcome outcome) {
@@ -112,7 +117,8 @@ final class FailureRule extends FindingRule {
           "Use more and smaller partitions, gather fewer rows in one group, or raise spark.executor.memory.";
       case OUT_OF_OVERHEAD ->
           "Raise spark.executor.memoryOverhead, which Python workers and native code use.";
-      case OUT_OF_DISK -> "Give spark.local.dir more room, use more executors, or shuffle fewer columns.";
+      case OUT_OF_DISK ->
+          "Give spark.local.dir more room, use more executors, or shuffle fewer columns.";
       case EXECUTOR_LOST ->
           "If the cluster takes nodes back, set spark.decommission.enabled=true and"
               + " spark.storage.decommission.enabled=true. If not, the executor's log says why it died.";
@@ -121,8 +127,10 @@ final class FailureRule extends FindingRule {
               + " spark.shuffle.service.enabled=true where the cluster runs the service, or raise spark.shuffle.io.maxRetries.";
       case RESULT_TOO_LARGE ->
           "Aggregate or limit before collecting, use toLocalIterator(), or write the rows with Tuned.write(dataset).";
-      case BROADCAST_TOO_LARGE -> "Remove the broadcast hint, or lower spark.sql.autoBroadcastJoinThreshold.";
-      default -> "The driver's log has the message, which a report leaves out because it may quote a row.";
+      case BROADCAST_TOO_LARGE ->
+          "Remove the broadcast hint, or lower spark.sql.autoBroadcastJoinThreshold.";
+      default ->
+          "The driver's log has the message, which a report leaves out because it may quote a row.";
     };
   }
 }

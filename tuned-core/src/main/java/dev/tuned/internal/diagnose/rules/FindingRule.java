@@ -1,9 +1,9 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedAction;
 
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
 import java.time.Duration;
 import java.util.Collection;
@@ -39,9 +39,19 @@ abstract class FindingRule {
       return finding;
     }
     return new Finding(
-        finding.rule(), finding.severity(), finding.cost(), finding.evidence(), finding.codeLine(),
-        finding.remedy() + " Or try Tuned.session(), whose " + tunedRule + " rule is for this, with no change to the query.",
-        finding.occurrences(), finding.stages(), finding.statement(), tunedRule);
+        finding.rule(),
+        finding.severity(),
+        finding.cost(),
+        finding.evidence(),
+        finding.codeLine(),
+        finding.remedy()
+            + " Or try Tuned.session(), whose "
+            + tunedRule
+            + " rule is for this, with no change to the query.",
+        finding.occurrences(),
+        finding.stages(),
+        finding.statement(),
+        tunedRule);
   }
 
   final Finding finding(

@@ -1,9 +1,4 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedStatement;
-import java.util.stream.Stream;
-import java.util.HashMap;
-import java.util.Map;
-import dev.tuned.internal.events.Failure;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
@@ -11,19 +6,26 @@ import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Severity;
 import dev.tuned.diagnose.Totals;
 import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.RecordedStatement;
+import dev.tuned.internal.events.Failure;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Applies every rule, merges what one statement drew several times, and ranks the findings. */
 public final class FindingRules {
   private static final List<FindingRule> ALL =
       List.of(
-          new FailureRule(), new SkewRule(), new LargeGroupRule(),
+          new FailureRule(),
+          new SkewRule(),
+          new LargeGroupRule(),
           new AqeOffRule(),
           new TooFewPartitionsRule(),
           new TooManyPartitionsRule(),
@@ -31,7 +33,10 @@ public final class FindingRules {
           new GroupByKeyRule(),
           new MissedBroadcastRule(),
           new LargeBroadcastRule(),
-          new CartesianJoinRule(), new ExplodingJoinRule(), new RepeatedScanRule(), new RepeatedActionRule(),
+          new CartesianJoinRule(),
+          new ExplodingJoinRule(),
+          new RepeatedScanRule(),
+          new RepeatedActionRule(),
           new RepeatedShuffleRule(),
           new RecomputedRule(),
           new CacheUnusedRule(),
@@ -44,7 +49,12 @@ public final class FindingRules {
           new LargeCollectRule(),
           new NoPushdownRule(),
           new UdfRule(),
-          new ExactDistinctRule(), new DriverTimeRule(), new SchemaInferenceRule(), new MergeScanRule(), new MergeCopyRule(), new DeltaLogRule());
+          new ExactDistinctRule(),
+          new DriverTimeRule(),
+          new SchemaInferenceRule(),
+          new MergeScanRule(),
+          new MergeCopyRule(),
+          new DeltaLogRule());
   private static final int MOST_FINDINGS = 100;
   private static final Duration CRITICAL_COST = Duration.ofSeconds(10);
 
@@ -72,25 +82,41 @@ public final class FindingRules {
 
   public static List<Finding> apply(Facts facts) {
     Map<Integer, RecordedStatement> statementOfStage = new HashMap<>();
-    facts.statements().forEach(statement -> statement.stages().forEach(stage -> statementOfStage.put(stage.id(), statement)));
+    facts
+        .statements()
+        .forEach(
+            statement ->
+                statement.stages().forEach(stage -> statementOfStage.put(stage.id(), statement)));
     return ALL.stream()
         .filter(rule -> facts.ran() || rule.judgesPlans())
         .flatMap(rule -> rule.find(facts))
-        .map(finding -> facts.ran() ? inItsStatement(finding, statementOfStage) : finding.in(facts.statements().get(0).label()))
+        .map(
+            finding ->
+                facts.ran()
+                    ? inItsStatement(finding, statementOfStage)
+                    : finding.in(facts.statements().get(0).label()))
         .collect(Collectors.groupingBy(FindingRules::kind, LinkedHashMap::new, Collectors.toList()))
         .values()
         .stream()
         .map(FindingRules::merge)
         .map(finding -> escalate(finding, facts.totals()))
-        .sorted(Comparator.comparing(FailureRule::isFatal).thenComparing(Finding::cost).thenComparing(Finding::severity).reversed())
+        .sorted(
+            Comparator.comparing(FailureRule::isFatal)
+                .thenComparing(Finding::cost)
+                .thenComparing(Finding::severity)
+                .reversed())
         .limit(MOST_FINDINGS)
         .toList();
   }
 
-  private static Finding inItsStatement(Finding finding, Map<Integer, RecordedStatement> statementOfStage) {
+  private static Finding inItsStatement(
+      Finding finding, Map<Integer, RecordedStatement> statementOfStage) {
     return finding.stages().stream()
         .flatMap(stage -> Stream.ofNullable(statementOfStage.get(stage)))
-        .filter(statement -> statement.codeLine().equals(finding.codeLine()) && !finding.rule().equals(DeltaLogRule.ID))
+        .filter(
+            statement ->
+                statement.codeLine().equals(finding.codeLine())
+                    && !finding.rule().equals(DeltaLogRule.ID))
         .findFirst()
         .map(statement -> finding.in(statement.label()))
         .orElse(finding);
@@ -112,7 +138,9 @@ public final class FindingRules {
         costliest.codeLine(),
         costliest.remedy(),
         alike.size(),
-        alike.stream().flatMap(finding -> finding.stages().stream()).toList(), costliest.statement(), costliest.tunedRule());
+        alike.stream().flatMap(finding -> finding.stages().stream()).toList(),
+        costliest.statement(),
+        costliest.tunedRule());
   }
 
   private static Finding escalate(Finding finding, Totals totals) {

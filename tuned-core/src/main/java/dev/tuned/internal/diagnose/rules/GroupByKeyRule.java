@@ -19,12 +19,12 @@ final class GroupByKeyRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     return Stream.concat(
         facts.runs().flatMap(run -> ofRdd(run).stream()),
         facts.steps(Kind.MAP_GROUPS).flatMap(step -> ofDataset(step, facts.ran()).stream()));

@@ -27,12 +27,12 @@ final class LargeBroadcastRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     return facts
         .steps(Kind.BROADCAST)
         .filter(step -> bytes(step.operator(), facts.ran()) >= limit(facts.cluster()))

@@ -1,17 +1,20 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.diagnose.Severity;
+
 import dev.tuned.diagnose.Finding;
-import dev.tuned.internal.events.Operator;
-import java.util.List;
-import java.util.Optional;
-import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.Words;
-import java.util.stream.Stream;
+import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.Facts.Step;
+import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
-/** {@code collect_list} gathers so many rows of one key that one task must hold them as one value. */
+/**
+ * {@code collect_list} gathers so many rows of one key that one task must hold them as one value.
+ */
 final class LargeGroupRule extends FindingRule {
   private static final long MANY_ROWS = 500_000;
 
@@ -34,7 +37,10 @@ final class LargeGroupRule extends FindingRule {
     }
     Operator partial = shuffle.children().get(0);
     long rows = partial.is(Kind.PARTIAL_AGGREGATE) ? partial.children().get(0).rows() : -1;
-    long largest = Math.max(rows / Math.max(1, aggregate.operator().rows()), Math.round(rows * hotShare(aggregate, shuffle)));
+    long largest =
+        Math.max(
+            rows / Math.max(1, aggregate.operator().rows()),
+            Math.round(rows * hotShare(aggregate, shuffle)));
     if (largest < MANY_ROWS) {
       return Optional.empty();
     }
@@ -50,7 +56,9 @@ final class LargeGroupRule extends FindingRule {
                 + " needed, keep the values as rows. Tuned.skew(dataset, keys) shows the hot key."));
   }
 
-  /** Returns the share of the shuffle in its largest partition, if that is far more than a fair one. */
+  /**
+   * Returns the share of the shuffle in its largest partition, if that is far more than a fair one.
+   */
   private static double hotShare(Step aggregate, Operator shuffle) {
     long largest = shuffle.measure(Measure.LARGEST_PARTITION_BYTES);
     if (largest < 0) {
@@ -61,7 +69,8 @@ final class LargeGroupRule extends FindingRule {
               .max()
               .orElse(0);
     }
-    double share = Math.min(1, (double) largest / Math.max(1, shuffle.measure(Measure.SHUFFLED_BYTES)));
+    double share =
+        Math.min(1, (double) largest / Math.max(1, shuffle.measure(Measure.SHUFFLED_BYTES)));
     return share > 0.6 && shuffle.measure(Measure.PARTITIONS) > 2 ? share : 0;
   }
 }

@@ -1,10 +1,11 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedAction;
+
 import dev.tuned.diagnose.Finding;
-import java.util.Optional;
 import dev.tuned.internal.diagnose.Words;
-import dev.tuned.internal.events.JobObserver.Merged;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
+import dev.tuned.internal.events.JobObserver.Merged;
+import java.util.Optional;
 
 /** A MERGE rewrote whole files to change a few of their rows. */
 final class MergeCopyRule extends MergeRule {

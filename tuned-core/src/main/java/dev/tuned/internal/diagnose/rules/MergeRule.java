@@ -1,12 +1,13 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedAction;
-import dev.tuned.diagnose.Severity;
+
 import dev.tuned.diagnose.Finding;
-import java.util.Optional;
-import dev.tuned.internal.diagnose.record.Facts;
-import java.util.stream.Stream;
+import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.events.JobObserver.Merged;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A rule that judges each of Delta's MERGEs by the rows that all its steps counted. */
 abstract class MergeRule extends FindingRule {
@@ -21,8 +22,13 @@ abstract class MergeRule extends FindingRule {
     return facts.statements().stream()
         .flatMap(
             statement -> {
-              Merged rows = statement.actions().stream().map(RecordedAction::merged).reduce(Merged.NOTHING, Merged::max);
-              return statement.actionsOf(Owner.DELTA_COMMAND).flatMap(step -> judge(step, rows).stream());
+              Merged rows =
+                  statement.actions().stream()
+                      .map(RecordedAction::merged)
+                      .reduce(Merged.NOTHING, Merged::max);
+              return statement
+                  .actionsOf(Owner.DELTA_COMMAND)
+                  .flatMap(step -> judge(step, rows).stream());
             });
   }
 }

@@ -1,13 +1,14 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedAction;
+
 import dev.tuned.diagnose.Finding;
-import java.util.Optional;
-import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.Labels;
-import dev.tuned.internal.events.ScanSource;
-import dev.tuned.internal.events.JobObserver.Merged;
+import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.record.Facts.Step;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
+import dev.tuned.internal.events.JobObserver.Merged;
+import dev.tuned.internal.events.ScanSource;
+import java.util.Optional;
 
 /** A MERGE looked for its few matches in files that mostly had none. */
 final class MergeScanRule extends MergeRule {
@@ -20,13 +21,22 @@ final class MergeScanRule extends MergeRule {
 
   @Override
   Optional<Finding> judge(RecordedAction step, Merged rows) {
-    if (step.stages().stream().noneMatch(stage -> stage.summary().description().equals(Labels.FINDING_MATCHES))) {
+    if (step.stages().stream()
+        .noneMatch(stage -> stage.summary().description().equals(Labels.FINDING_MATCHES))) {
       return Optional.empty();
     }
     return step.outline().operators().stream()
-        .filter(operator -> operator.source() != null && operator.source().format().equals(ScanSource.DELTA_TARGET))
-        .filter(scan -> rows.source() > 0 && scan.rows() >= Math.max(Stage.MANY_ROWS, MIN_ROWS_PER_SOURCE_ROW * rows.source()))
-        .filter(scan -> scan.rows() >= MIN_ROWS_PER_REWRITTEN_ROW * (rows.changed() + rows.copied()))
+        .filter(
+            operator ->
+                operator.source() != null
+                    && operator.source().format().equals(ScanSource.DELTA_TARGET))
+        .filter(
+            scan ->
+                rows.source() > 0
+                    && scan.rows()
+                        >= Math.max(Stage.MANY_ROWS, MIN_ROWS_PER_SOURCE_ROW * rows.source()))
+        .filter(
+            scan -> scan.rows() >= MIN_ROWS_PER_REWRITTEN_ROW * (rows.changed() + rows.copied()))
         .findFirst()
         .map(scan -> finding(new Step(step, scan), rows));
   }

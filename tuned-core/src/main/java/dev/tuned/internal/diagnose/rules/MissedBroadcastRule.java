@@ -52,19 +52,23 @@ final class MissedBroadcastRule extends FindingRule {
     List<Stage> stages = new ArrayList<>(join.stages());
     stages.addAll(join.action().stagesOf(large));
     String name = side == 0 ? "left" : "right";
-    return Optional.of(curedBy("hashJoin", join.action(), finding(
-            join.action().codeLine(),
-            stages,
-            RecordedAction.millis(stages) / 2,
-            Words.format(
-                "The join on %s shuffled %s to meet a %s side of only %s.",
-                Words.names(join.operator().keys()),
-                Words.size(largeBytes),
-                name,
-                Words.size(smallBytes)),
-            "Wrap the "
-                + name
-                + " side in functions.broadcast(..), or use Tuned.saltedJoin, which measures it.")));
+    return Optional.of(
+        curedBy(
+            "hashJoin",
+            join.action(),
+            finding(
+                join.action().codeLine(),
+                stages,
+                RecordedAction.millis(stages) / 2,
+                Words.format(
+                    "The join on %s shuffled %s to meet a %s side of only %s.",
+                    Words.names(join.operator().keys()),
+                    Words.size(largeBytes),
+                    name,
+                    Words.size(smallBytes)),
+                "Wrap the "
+                    + name
+                    + " side in functions.broadcast(..), or use Tuned.saltedJoin, which measures it.")));
   }
 
   /** If a later step relies on the join's partitioning, a broadcast only moves the shuffle. */

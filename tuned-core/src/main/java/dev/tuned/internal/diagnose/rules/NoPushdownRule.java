@@ -28,12 +28,12 @@ final class NoPushdownRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     return Stream.of(
             facts.steps(Kind.FILTER).flatMap(filter -> unpruned(filter, facts.ran()).stream()),
             facts

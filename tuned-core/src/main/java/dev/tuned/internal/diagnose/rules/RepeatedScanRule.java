@@ -1,16 +1,17 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RecordedAction;
-import dev.tuned.diagnose.Severity;
+
 import dev.tuned.diagnose.Finding;
-import java.util.stream.Collectors;
-import java.util.List;
-import java.util.LinkedHashMap;
-import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.Words;
-import java.util.stream.Stream;
+import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.Facts.Step;
-import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
+import dev.tuned.internal.events.Operator.Kind;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One query scans the same files again and again, as a union in a loop or many subqueries do. */
 final class RepeatedScanRule extends FindingRule {
@@ -34,11 +35,15 @@ final class RepeatedScanRule extends FindingRule {
         .usersActions()
         .flatMap(
             action ->
-                facts.steps(action, Kind.SCAN)
-                    .filter(scan -> scan.operator().source() != null && scan.source().identity() != 0)
+                facts
+                    .steps(action, Kind.SCAN)
+                    .filter(
+                        scan -> scan.operator().source() != null && scan.source().identity() != 0)
                     .collect(
                         Collectors.groupingBy(
-                            scan -> List.of(scan.source().identity(), scan.source().bytes()), LinkedHashMap::new, Collectors.toList()))
+                            scan -> List.of(scan.source().identity(), scan.source().bytes()),
+                            LinkedHashMap::new,
+                            Collectors.toList()))
                     .values()
                     .stream())
         .filter(RepeatedScanRule::isWasteful)
@@ -49,7 +54,8 @@ final class RepeatedScanRule extends FindingRule {
   private static boolean isWasteful(List<Step> scans) {
     return scans.size() >= MANY_SCANS
         || (scans.get(0).action().helpers().isEmpty()
-            && scans.stream().filter(scan -> scan.operator().rows() >= 2 * Stage.MANY_ROWS).count() >= SEVERAL_SCANS);
+            && scans.stream().filter(scan -> scan.operator().rows() >= 2 * Stage.MANY_ROWS).count()
+                >= SEVERAL_SCANS);
   }
 
   private Finding finding(List<Step> scans) {
@@ -62,7 +68,8 @@ final class RepeatedScanRule extends FindingRule {
             action.codeLine(),
             stages,
             RecordedAction.millis(stages) / 2,
-            Words.format("The query scans %s %d times.", scans.get(0).source().name(), scans.size()),
+            Words.format(
+                "The query scans %s %d times.", scans.get(0).source().name(), scans.size()),
             "Read it once: replace a union of filters by one filter with isin, a union of projections by explode,"
                 + " and subqueries by aggregates with FILTER (WHERE ..)."));
   }

@@ -10,7 +10,6 @@ import dev.tuned.internal.diagnose.record.Stage;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
-import dev.tuned.internal.events.ScanSource;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,7 +33,7 @@ final class RepeatedShuffleRule extends FindingRule {
     Map<Target, List<Step>> shuffles = new LinkedHashMap<>();
     facts
         .steps(Kind.SHUFFLE)
-.filter(step -> step.operator().variant().equals("ENSURE_REQUIREMENTS"))
+        .filter(step -> step.operator().variant().equals("ENSURE_REQUIREMENTS"))
         .filter(step -> step.operator().rows() >= 2 * Stage.MANY_ROWS && !step.action().streaming())
         .forEach(
             step ->

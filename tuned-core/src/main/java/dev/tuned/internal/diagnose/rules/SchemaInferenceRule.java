@@ -1,14 +1,15 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.diagnose.Severity;
+
 import dev.tuned.diagnose.Finding;
-import java.util.List;
-import dev.tuned.internal.diagnose.Words;
-import dev.tuned.internal.diagnose.record.RecordedStatement;
-import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.diagnose.Severity;
 import dev.tuned.internal.diagnose.Labels;
-import java.util.stream.Stream;
 import dev.tuned.internal.diagnose.Owner;
+import dev.tuned.internal.diagnose.Words;
+import dev.tuned.internal.diagnose.record.Facts;
+import dev.tuned.internal.diagnose.record.RecordedStatement;
 import dev.tuned.internal.diagnose.record.Stage;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** A reader went through its files to learn their schema, before any query ran. */
 final class SchemaInferenceRule extends FindingRule {
@@ -22,7 +23,8 @@ final class SchemaInferenceRule extends FindingRule {
         .filter(statement -> statement.call().startsWith("read."))
         .flatMap(
             statement ->
-                statement.actionsOf(Owner.USER)
+                statement
+                    .actionsOf(Owner.USER)
                     .flatMap(action -> action.stages().stream())
                     .filter(stage -> stage.isSubstantial() && !stage.isPartial())
                     .filter(stage -> !stage.summary().description().equals(Labels.LISTING))
@@ -36,7 +38,8 @@ final class SchemaInferenceRule extends FindingRule {
         stage.millis(),
         Words.format(
             "%s went through %s only to infer the schema.",
-            statement.call(), stage.traffic().input() > 0 ? Words.size(stage.traffic().input()) : "its input"),
+            statement.call(),
+            stage.traffic().input() > 0 ? Words.size(stage.traffic().input()) : "its input"),
         "Give the reader the schema, with schema(ddl). dataset.schema().toDDL() prints the one that was inferred.");
   }
 }

@@ -1,9 +1,9 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.diagnose.record.RddLineage;
-import dev.tuned.internal.diagnose.Owner;
 
+import dev.tuned.internal.diagnose.Owner;
 import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.record.Facts.Run;
+import dev.tuned.internal.diagnose.record.RddLineage;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
@@ -49,10 +49,13 @@ record SkewCause(String operator, String whyNotSplit, String remedy, String tune
       return inDeltasCommand(run);
     }
     if (run.stage().slowest().traffic().shuffleRead() == 0) {
-      return run.stage().lineage().find(RddLineage.JDBC).isPresent() ? UNEVEN_STRIDES : UNEVEN_INPUT;
+      return run.stage().lineage().find(RddLineage.JDBC).isPresent()
+          ? UNEVEN_STRIDES
+          : UNEVEN_INPUT;
     }
     List<Operator> operators = run.operators();
-    return operators.stream().filter(SkewCause::gathersKeys)
+    return operators.stream()
+        .filter(SkewCause::gathersKeys)
         .findFirst()
         .or(() -> operators.stream().filter(step -> step.is(Kind.WRITE)).findFirst())
         .map(operator -> of(run, operator))
@@ -62,7 +65,8 @@ record SkewCause(String operator, String whyNotSplit, String remedy, String tune
   /** The user cannot change Delta's plan, only its settings, the table and the source. */
   private static SkewCause inDeltasCommand(Run run) {
     if (run.stage().slowest().traffic().shuffleRead() == 0) {
-      return new SkewCause("scan of the table", "Its files differ in size.", "Even them out with OPTIMIZE.");
+      return new SkewCause(
+          "scan of the table", "Its files differ in size.", "Even them out with OPTIMIZE.");
     }
     if (shufflesInto(run).anyMatch(shuffle -> shuffle.variant().equals("REPARTITION_BY_COL"))) {
       return new SkewCause(
@@ -83,14 +87,16 @@ record SkewCause(String operator, String whyNotSplit, String remedy, String tune
         run.operators().isEmpty() && run.stage().traffic().shuffleRead() > 0
             ? run.action().outline().roots().stream()
             : run.operators().stream().flatMap(operator -> operator.children().stream());
-    return inputs.filter(child -> child.is(Kind.SHUFFLE) && !child.stages().contains(run.stage().id()));
+    return inputs.filter(
+        child -> child.is(Kind.SHUFFLE) && !child.stages().contains(run.stage().id()));
   }
 
   private static SkewCause of(Run run, Operator operator) {
     String keys = Words.names(operator.keys());
     return switch (operator.kind()) {
       case SHUFFLED_JOIN ->
-          new SkewCause("join on " + keys, whyJoinWasNotSplit(run, operator), SALTED_JOIN, "skewJoin");
+          new SkewCause(
+              "join on " + keys, whyJoinWasNotSplit(run, operator), SALTED_JOIN, "skewJoin");
       case WINDOW ->
           new SkewCause(
               "window over " + keys,
@@ -185,7 +191,9 @@ record SkewCause(String operator, String whyNotSplit, String remedy, String tune
             + " median";
   }
 
-  /** An event log has no sizes of partitions, so the slowest task's is put down to the larger side. */
+  /**
+   * An event log has no sizes of partitions, so the slowest task's is put down to the larger side.
+   */
   private static long largestPartition(Run run, Operator side, Operator other) {
     long known = side.measure(Measure.LARGEST_PARTITION_BYTES);
     boolean larger = side.measure(Measure.SHUFFLED_BYTES) >= other.measure(Measure.SHUFFLED_BYTES);

@@ -26,7 +26,11 @@ final class SkewRule extends FindingRule {
 
   @Override
   Stream<Finding> find(Facts facts) {
-    return facts.runsOnUsersRows().filter(SkewRule::isSkewed).filter(run -> !SkewCause.isTunedsShuffle(run)).map(this::finding);
+    return facts
+        .runsOnUsersRows()
+        .filter(SkewRule::isSkewed)
+        .filter(run -> !SkewCause.isTunedsShuffle(run))
+        .map(this::finding);
   }
 
   static boolean isSkewed(Run run) {
@@ -73,7 +77,10 @@ final class SkewRule extends FindingRule {
         Words.format(
             "The %s in stage %d is skewed: %s. %s",
             cause.operator(), stage.id(), imbalance(stage), cause.whyNotSplit());
-    return curedBy(cause.tunedRule(), run.action(), finding(run, longest - balanced, evidence, cause.remedy()));
+    return curedBy(
+        cause.tunedRule(),
+        run.action(),
+        finding(run, longest - balanced, evidence, cause.remedy()));
   }
 
   private static String imbalance(Stage stage) {

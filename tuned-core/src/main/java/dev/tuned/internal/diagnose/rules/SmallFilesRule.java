@@ -22,12 +22,12 @@ final class SmallFilesRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     return Stream.concat(
         facts
             .scans()
@@ -36,7 +36,9 @@ final class SmallFilesRule extends FindingRule {
         facts
             .usersActions()
             .filter(action -> areSmall(action.written().files(), action.written().bytes()))
-            .filter(action -> !action.isPartitionedByTuned() || foldersAreTheCause(action.written())).map(this::written));
+            .filter(
+                action -> !action.isPartitionedByTuned() || foldersAreTheCause(action.written()))
+            .map(this::written));
   }
 
   private static boolean areSmall(long files, long bytes) {
@@ -58,7 +60,9 @@ final class SmallFilesRule extends FindingRule {
 
   private static String compaction(ScanSource source) {
     if (source.format().equals(ScanSource.ICEBERG)) {
-      return "Compact the table with CALL <catalog>.system.rewrite_data_files('<database>." + source.name() + "').";
+      return "Compact the table with CALL <catalog>.system.rewrite_data_files('<database>."
+          + source.name()
+          + "').";
     }
     return source.isDelta()
         ? "Compact the table with TunedDelta.forPath(spark, path).optimize().execute()."
@@ -70,13 +74,16 @@ final class SmallFilesRule extends FindingRule {
     List<Stage> writers =
         action.stages().stream().filter(stage -> stage.traffic().output() > 0).toList();
     boolean foldersAreTheCause = foldersAreTheCause(written);
-    Finding finding = finding(action.codeLine(), writers,
-        cost(writers, written.files(), written.bytes()),
-        "The write made " + describe(written.files(), written.bytes()),
-        foldersAreTheCause
-            ? "Partition by a column with fewer values: each folder gets too little data."
-            : "Use Tuned.write(dataset), which sizes the files.");
- return foldersAreTheCause ? finding : curedBy("sizedWrite", action, finding);
+    Finding finding =
+        finding(
+            action.codeLine(),
+            writers,
+            cost(writers, written.files(), written.bytes()),
+            "The write made " + describe(written.files(), written.bytes()),
+            foldersAreTheCause
+                ? "Partition by a column with fewer values: each folder gets too little data."
+                : "Use Tuned.write(dataset), which sizes the files.");
+    return foldersAreTheCause ? finding : curedBy("sizedWrite", action, finding);
   }
 
   private static String describe(long files, long bytes) {

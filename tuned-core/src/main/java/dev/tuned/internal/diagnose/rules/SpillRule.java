@@ -23,7 +23,8 @@ final class SpillRule extends FindingRule {
 
   static boolean spilled(Stage stage) {
     return stage.traffic().spilled() >= LEAST_DISK_BYTES
-        || (stage.traffic().spilled() > 0 && stage.hungriest().spilledMemory() >= LEAST_MEMORY_BYTES);
+        || (stage.traffic().spilled() > 0
+            && stage.hungriest().spilledMemory() >= LEAST_MEMORY_BYTES);
   }
 
   static long cost(Stage stage) {

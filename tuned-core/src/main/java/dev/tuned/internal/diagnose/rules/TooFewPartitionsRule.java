@@ -1,5 +1,4 @@
 package dev.tuned.internal.diagnose.rules;
-import java.util.Set;
 
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Severity;
@@ -14,6 +13,7 @@ import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
 import dev.tuned.internal.events.ScanSource;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** A stage had too few tasks to keep the cores busy. */
@@ -55,12 +55,12 @@ final class TooFewPartitionsRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     if (facts.ran()) {
       return facts.runs().flatMap(run -> judge(run, facts).stream());
     }
@@ -90,7 +90,8 @@ final class TooFewPartitionsRule extends FindingRule {
       return Optional.empty();
     }
     Optional<Cause> known = cause(run, slots);
-    if (run.action().isPartitionedByTuned() && Set.of(COALESCE, ONE_PARTITION, UNKNOWN).contains(known.orElse(UNKNOWN))) {
+    if (run.action().isPartitionedByTuned()
+        && Set.of(COALESCE, ONE_PARTITION, UNKNOWN).contains(known.orElse(UNKNOWN))) {
       return Optional.empty();
     }
     double busy = busyShare(stage, facts);
@@ -117,7 +118,8 @@ final class TooFewPartitionsRule extends FindingRule {
   /** Stages run side by side, so a narrow one need not leave the cores idle. */
   private static double busyShare(Stage stage, Facts facts) {
     double busyMillis =
-        facts.actions()
+        facts
+            .actions()
             .flatMap(action -> action.stages().stream())
             .mapToDouble(
                 other ->
@@ -131,7 +133,10 @@ final class TooFewPartitionsRule extends FindingRule {
   private static Optional<Cause> cause(Run run, int slots) {
     RddLineage lineage = run.stage().lineage();
     boolean planless = run.operators().isEmpty();
-    return Stream.concat(run.operators().stream().filter(operator -> !operator.is(Kind.SHUFFLE)), SkewCause.shufflesInto(run)).flatMap(operator -> cause(operator, slots).stream())
+    return Stream.concat(
+            run.operators().stream().filter(operator -> !operator.is(Kind.SHUFFLE)),
+            SkewCause.shufflesInto(run))
+        .flatMap(operator -> cause(operator, slots).stream())
         .findFirst()
         .or(() -> lineage.find(RddLineage.GZIP).map(step -> GZIP))
         .or(() -> lineage.find(RddLineage.JDBC).filter(step -> planless).map(step -> JDBC))
@@ -143,10 +148,11 @@ final class TooFewPartitionsRule extends FindingRule {
     if (source != null && source.format().equals(ScanSource.JDBC)) {
       return Optional.of(JDBC).filter(cause -> source.pieces() == 1);
     }
-    if (operator.variant().equals("REPARTITION_BY_NUM") && operator.measure(Measure.PARTITIONS) == 1) {
- return Optional.of(ONE_PARTITION).filter(cause -> throttlesWork(operator));
- }
- if (source != null) {
+    if (operator.variant().equals("REPARTITION_BY_NUM")
+        && operator.measure(Measure.PARTITIONS) == 1) {
+      return Optional.of(ONE_PARTITION).filter(cause -> throttlesWork(operator));
+    }
+    if (source != null) {
       return Optional.of(GZIP)
           .filter(cause -> !source.splittable() && 2 * source.pieces() <= slots);
     }

@@ -31,19 +31,19 @@ final class TooManyPartitionsRule extends FindingRule {
   }
 
   @Override
- boolean judgesPlans() {
- return true;
- }
+  boolean judgesPlans() {
+    return true;
+  }
 
- @Override
- Stream<Finding> find(Facts facts) {
+  @Override
+  Stream<Finding> find(Facts facts) {
     int slots = facts.cluster().slots();
     int many = Math.max(MANY_TASKS, MANY_WAVES * slots);
     if (facts.ran()) {
       return facts
           .runs()
           .filter(run -> !SkewCause.isTunedsShuffle(run))
-.filter(run -> run.stage().tasks() >= many && hasTinyTasks(run.stage()))
+          .filter(run -> run.stage().tasks() >= many && hasTinyTasks(run.stage()))
           .map(run -> finding(run, slots));
     }
     return facts

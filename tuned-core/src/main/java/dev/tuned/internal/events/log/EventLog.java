@@ -1,32 +1,34 @@
 package dev.tuned.internal.events.log;
-import java.util.Optional;
-import dev.tuned.internal.runtime.Guard;
-import dev.tuned.internal.events.JobObserver;
-import java.util.function.BooleanSupplier;
-import dev.tuned.internal.compat.Getter;
-import java.util.ArrayList;
-import dev.tuned.internal.events.EventReader;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Consumer;
-import java.util.List;
-import java.io.InputStream;
-import java.util.function.LongConsumer;
-import org.slf4j.Logger;
-import java.util.concurrent.Executors;
-import java.io.IOException;
-import static com.google.common.base.Preconditions.checkArgument;
-import java.nio.charset.StandardCharsets;
-import org.apache.hadoop.fs.FileStatus;
-import org.apache.spark.deploy.history.EventLogFileReader;
-import java.util.regex.Pattern;
-import org.apache.spark.scheduler.SparkListenerEvent;
 
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.tuned.internal.compat.Getter;
+import dev.tuned.internal.events.EventReader;
+import dev.tuned.internal.events.JobObserver;
+import dev.tuned.internal.runtime.Guard;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executors;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.deploy.history.EventLogFileReader$;
+import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.util.JsonProtocol$;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * One application's event log: a file, or a folder of rolled files.
  *
@@ -39,11 +41,14 @@ public final class EventLog {
       Pattern.compile(".*\\.(zstd|lz4|lzf|snappy)(\\.inprogress|\\.compact)?");
   private static final Pattern EVENT = Pattern.compile("\\s*\\{\\s*\"Event\"\\s*:");
 
-  /** Events that tell nothing new, or whose classes only their own engines have. */
+  /**
+   * Events that tell nothing new, and those of vendors and libraries, whose classes are not here.
+   */
   private static final Pattern NEEDLESS_EVENT =
       Pattern.compile(
-          "\\{\"Event\":\"(?:SparkListenerTask(?:Start|GettingResult)\""
-              + "|(?!org\\.apache\\.spark\\.sql\\.execution\\.ui\\.)\\w+\\.)");
+          "\\{\"Event\":\"(?:SparkListenerTask(?:Start|GettingResult)\"|(?!SparkListener"
+              + "|org\\.apache\\.spark\\.sql\\.execution\\.ui\\.SparkListener"
+              + "(?:SQLExecution(?:Start|End)|SQLAdaptiveExecutionUpdate|DriverAccumUpdates)\")[\\w.$]++\")");
 
   private final FileSystem fileSystem;
   private final List<FileStatus> files;
@@ -59,7 +64,9 @@ public final class EventLog {
     this.files = files;
   }
 
-  /** Returns whether a path is a file or a rolling log, and not a folder that may hold many logs. */
+  /**
+   * Returns whether a path is a file or a rolling log, and not a folder that may hold many logs.
+   */
   public static boolean isOneLog(FileStatus status) {
     return !status.isDirectory() || status.getPath().getName().startsWith("eventlog_v2_");
   }
@@ -70,13 +77,17 @@ public final class EventLog {
    * @throws IllegalArgumentException if it is no event log; the message is a clause that says why
    */
   public static EventLog open(FileSystem fileSystem, FileStatus status) throws IOException {
-    checkArgument(isOneLog(status), "it is a folder; give one log in it, or the folder to dev.tuned.Diagnose");
-    checkArgument(!status.getPath().getName().endsWith(".zip"), "it is a zip archive; unpack it first");
+    checkArgument(
+        isOneLog(status),
+        "it is a folder; give one log in it, or the folder to dev.tuned.Diagnose");
+    checkArgument(
+        !status.getPath().getName().endsWith(".zip"), "it is a zip archive; unpack it first");
     EventLog log =
         new EventLog(
             fileSystem,
             status.isDirectory()
-                ? Getter.EVENT_LOG_FILES.of(EventLogFileReader$.MODULE$.apply(fileSystem, status).get())
+                ? Getter.EVENT_LOG_FILES.of(
+                    EventLogFileReader$.MODULE$.apply(fileSystem, status).get())
                 : List.of(status));
     log.requireAnEvent();
     log.read(log.header::see, () -> log.header.start() > 0, bytes -> {});
@@ -98,7 +109,9 @@ public final class EventLog {
               }
             });
     checkArgument(
-        EVENT.matcher(beginning.orElse("")).lookingAt(), "it does not begin with one of Spark's events%s", advice);
+        EVENT.matcher(beginning.orElse("")).lookingAt(),
+        "it does not begin with one of Spark's events%s",
+        advice);
   }
 
   /** Returns the application as it was at its start. */
@@ -145,7 +158,8 @@ public final class EventLog {
     return new Replay(application, gaps);
   }
 
-  private void read(Consumer<SparkListenerEvent> listener, BooleanSupplier done, LongConsumer progress)
+  private void read(
+      Consumer<SparkListenerEvent> listener, BooleanSupplier done, LongConsumer progress)
       throws IOException {
     long bytes = 0;
     for (FileStatus file : files) {

@@ -1,10 +1,11 @@
 package dev.tuned.internal.events.log;
-import org.jspecify.annotations.Nullable;
-import java.io.InputStream;
+
 import java.io.ByteArrayOutputStream;
-import java.io.IOException;
 import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the lines of a stream in bounded memory, which a file that is no log may have none of. */
 final class LogLines implements Closeable {

@@ -1,27 +1,28 @@
 package dev.tuned.internal.events.log;
-import java.util.Map;
-import java.util.Set;
-import dev.tuned.internal.events.ClusterState;
-import java.util.HashMap;
-import dev.tuned.internal.events.QuerySettings;
-import java.util.Objects;
+
+import com.google.common.primitives.Doubles;
 import dev.tuned.internal.compat.Getter;
-import java.time.Duration;
 import dev.tuned.internal.compat.Scala;
-import org.apache.spark.scheduler.SparkListenerExecutorAdded;
-import scala.Tuple2;
+import dev.tuned.internal.events.ClusterState;
+import dev.tuned.internal.events.QuerySettings;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
 import org.apache.spark.scheduler.SparkListenerApplicationStart;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.SparkListenerEnvironmentUpdate;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerExecutorAdded;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 import org.apache.spark.scheduler.SparkListenerJobEnd;
 import org.apache.spark.scheduler.SparkListenerJobStart;
-import org.apache.spark.network.util.JavaUtils;
-import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import org.apache.spark.scheduler.SparkListenerEnvironmentUpdate;
 import org.apache.spark.scheduler.SparkListenerLogStart;
-import org.apache.spark.scheduler.SparkListenerEvent;
-import com.google.common.primitives.Doubles;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
+import scala.Tuple2;
 
 /** What a log says of its application: the name, the settings and the executors. */
 public final class LoggedApplication {
@@ -167,7 +168,8 @@ public final class LoggedApplication {
   }
 
   private double number(String key, double otherwise) {
-    return Objects.requireNonNullElse(Doubles.tryParse(settings.getOrDefault(key, "").strip()), otherwise);
+    return Objects.requireNonNullElse(
+        Doubles.tryParse(settings.getOrDefault(key, "").strip()), otherwise);
   }
 
   private long bytes(String key, String otherwise) {

@@ -1,8 +1,9 @@
 package dev.tuned.internal.events.log;
-import java.util.Set;
-import java.util.HashSet;
+
 import dev.tuned.internal.events.ExpressionNames;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,7 +15,8 @@ final class LoggedColumns {
   private static final int MAX_KEYS = 64;
   private static final String NAME = "[\\p{L}_][\\p{L}\\p{N}_ ]{0,127}";
   private static final Pattern COLUMN = Pattern.compile("(" + NAME + ")#\\d+L?");
-  private static final Pattern REFERENCE = Pattern.compile("(?<![\\p{L}\\p{N}_])([\\p{L}\\p{N}_]++)#\\d");
+  private static final Pattern REFERENCE =
+      Pattern.compile("(?<![\\p{L}\\p{N}_])([\\p{L}\\p{N}_]++)#\\d");
   private static final Pattern ALIAS = Pattern.compile("(?s)(.*) AS " + COLUMN.pattern());
 
   private final Set<String> names = new HashSet<>(Set.of("id"));
@@ -52,7 +54,9 @@ final class LoggedColumns {
 
   /** Returns the known columns that an expression refers to. */
   List<String> in(String expression) {
-    return REFERENCE.matcher(expression).results()
+    return REFERENCE
+        .matcher(expression)
+        .results()
         .map(match -> match.group(1))
         .filter(names::contains)
         .distinct()

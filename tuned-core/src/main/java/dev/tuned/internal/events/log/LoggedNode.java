@@ -1,22 +1,23 @@
 package dev.tuned.internal.events.log;
-import java.util.Map;
-import dev.tuned.internal.events.Operator;
-import java.util.HashMap;
+
 import dev.tuned.internal.compat.Getter;
-import java.util.ArrayList;
-import org.apache.spark.sql.execution.SparkPlanInfo;
-import java.util.Collections;
-import org.jspecify.annotations.Nullable;
-import dev.tuned.internal.events.ScanSource;
-import java.util.List;
+import dev.tuned.internal.events.Operator;
+import dev.tuned.internal.events.Operator.Kind;
+import dev.tuned.internal.events.Operator.Measure;
 import dev.tuned.internal.events.PlanNode;
-import java.util.stream.Collectors;
+import dev.tuned.internal.events.ScanSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.LongUnaryOperator;
-import dev.tuned.internal.events.Operator.Measure;
-import dev.tuned.internal.events.Operator.Kind;
-import org.apache.spark.sql.execution.metric.SQLMetricInfo;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.spark.sql.execution.SparkPlanInfo;
+import org.apache.spark.sql.execution.metric.SQLMetricInfo;
+import org.jspecify.annotations.Nullable;
 
 /** A node of a plan in an event log. */
 final class LoggedNode extends PlanNode {
@@ -27,14 +28,17 @@ final class LoggedNode extends PlanNode {
           "HashJoin", "ShuffledHashJoin",
           "CustomShuffleReader", "AQEShuffleRead");
   private static final Pattern WRAPPER =
-      Pattern.compile("WholeStageCodegen|InputAdapter|AQEShuffleRead|ReusedExchange|Sort|\\w+QueryStage");
+      Pattern.compile(
+          "WholeStageCodegen|InputAdapter|AQEShuffleRead|ReusedExchange|Sort|\\w+QueryStage");
   private static final Pattern VARIANT =
       Pattern.compile(
           ", (Inner|Cross|(?:Left|Right|Full)Outer|Left(?:Semi|Anti|Single)|ExistenceJoin"
               + "|ENSURE_REQUIREMENTS|REPARTITION_BY_(?:COL|NUM)|REBALANCE_PARTITIONS_BY_(?:COL|NONE))\\b");
-  private static final Pattern PARTITIONS = Pattern.compile("(?:^\\w*Coalesce |[( ](?=\\d+\\), [A-Z\\[]))(\\d{1,9})");
+  private static final Pattern PARTITIONS =
+      Pattern.compile("(?:^\\w*Coalesce |[( ](?=\\d+\\), [A-Z\\[]))(\\d{1,9})");
   private static final Pattern FUNCTION = Pattern.compile("^(?:partial_|merge_)?(\\w+)\\(");
-  private static final Pattern DISTINCT = Pattern.compile("^\\w+\\(distinct |FILTER \\(WHERE \\(+gid#");
+  private static final Pattern DISTINCT =
+      Pattern.compile("^\\w+\\(distinct |FILTER \\(WHERE \\(+gid#");
   private static final Pattern UDF = Pattern.compile("\\b(UDF)(?::\\w+)?\\(");
 
   private final SparkPlanInfo info;
@@ -122,7 +126,8 @@ final class LoggedNode extends PlanNode {
     LoggedNode input = this;
     do {
       input = input.children.size() == 1 ? input.children.get(0) : null;
-    } while (input != null && (WRAPPER.matcher(input.name).matches() || input.name.equals("Exchange")));
+    } while (input != null
+        && (WRAPPER.matcher(input.name).matches() || input.name.equals("Exchange")));
     return input != null && input.kind() == Kind.PARTIAL_AGGREGATE;
   }
 
@@ -142,7 +147,8 @@ final class LoggedNode extends PlanNode {
         yield columns.keys(arguments.subList(0, Math.max(0, arguments.size() - 1)));
       }
       case AGGREGATE, PARTIAL_AGGREGATE ->
-          columns.keys(PlanText.listAfter(text().contains("(key=[") ? "(key=[" : "(keys=[", text()));
+          columns.keys(
+              PlanText.listAfter(text().contains("(key=[") ? "(key=[" : "(keys=[", text()));
       case SHUFFLED_JOIN, BROADCAST_JOIN, MAP_GROUPS -> keysOfList(0);
       case WINDOW -> keysOfList(1);
       default -> List.of();
@@ -165,7 +171,11 @@ final class LoggedNode extends PlanNode {
         .flatMap(
             call ->
                 PlanText.find(FUNCTION, call)
-                    .map(it -> it.equals("count") && DISTINCT.matcher(call).find() ? Operator.COUNT_DISTINCT : it)
+                    .map(
+                        it ->
+                            it.equals("count") && DISTINCT.matcher(call).find()
+                                ? Operator.COUNT_DISTINCT
+                                : it)
                     .stream())
         .distinct()
         .toList();
@@ -194,7 +204,9 @@ final class LoggedNode extends PlanNode {
     }
     return text().contains("Exchange SinglePartition")
         ? Map.of(Measure.PARTITIONS, 1L)
-        : PARTITIONS.matcher(text()).results()
+        : PARTITIONS
+            .matcher(text())
+            .results()
             .reduce((earlier, later) -> later)
             .map(match -> Map.of(Measure.PARTITIONS, Long.valueOf(match.group(1))))
             .orElse(Map.of());

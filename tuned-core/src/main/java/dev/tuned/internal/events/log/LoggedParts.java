@@ -1,15 +1,16 @@
 package dev.tuned.internal.events.log;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
-import dev.tuned.internal.events.ScanSource;
-import java.util.Objects;
-import java.util.Optional;
+
 import dev.tuned.internal.events.QueryOutline;
+import dev.tuned.internal.events.QueryOutline.Part;
+import dev.tuned.internal.events.ScanSource;
 import java.util.ArrayList;
 import java.util.List;
-import dev.tuned.internal.events.QueryOutline.Part;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Finds the costly parts of a logged plan, and its widest projection. A log has the plan only after
@@ -17,7 +18,8 @@ import java.util.regex.Pattern;
  */
 final class LoggedParts {
   private static final int MAX_PARTS = 100;
-  private static final Pattern ID = Pattern.compile("#\\d+|plan_id=\\d+|@\\p{XDigit}+|^\\w+(QueryStage|Codegen) .*");
+  private static final Pattern ID =
+      Pattern.compile("#\\d+|plan_id=\\d+|@\\p{XDigit}+|^\\w+(QueryStage|Codegen) .*");
   private static final Pattern MORE_FIELDS = Pattern.compile("\\.\\.\\. (\\d{1,9}) more fields]$");
 
   private final List<Part> parts = new ArrayList<>();
@@ -69,6 +71,8 @@ final class LoggedParts {
   /** A sort in a physical plan is mostly Spark's own, for a join or a window. */
   private static List<String> costlyWork(LoggedNode node) {
     String operator = node.name().replaceFirst(".*(Join|Aggregate)$", "$1");
-    return QueryOutline.isCostly(operator) && !operator.equals("Sort") ? List.of(operator) : node.udfs();
+    return QueryOutline.isCostly(operator) && !operator.equals("Sort")
+        ? List.of(operator)
+        : node.udfs();
   }
 }

@@ -1,34 +1,42 @@
 package dev.tuned.internal.events.log;
+
+import com.google.common.base.Strings;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.Maps;
+import dev.tuned.internal.compat.Getter;
+import dev.tuned.internal.events.JobObserver.Outliner;
+import dev.tuned.internal.events.PlanReader;
+import dev.tuned.internal.events.PlanSource;
+import dev.tuned.internal.events.QueryOutline;
+import dev.tuned.internal.events.StatementText;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import dev.tuned.internal.events.PlanSource;
-import java.util.HashMap;
-import com.google.common.collect.Maps;
-import com.google.common.base.Strings;
-import java.util.Comparator;
-import dev.tuned.internal.events.PlanReader;
-import com.google.common.cache.Cache;
-import dev.tuned.internal.compat.Getter;
-import dev.tuned.internal.events.StatementText;
-import dev.tuned.internal.events.QueryOutline;
-import java.util.ArrayList;
-import org.apache.spark.sql.execution.SparkPlanInfo;
-import java.util.List;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
-import dev.tuned.internal.events.JobObserver.Outliner;
-import org.apache.spark.sql.execution.ui.SparkListenerSQLAdaptiveExecutionUpdate;
 import org.apache.spark.scheduler.SparkListenerEvent;
-import com.google.common.cache.CacheBuilder;
+import org.apache.spark.sql.execution.SparkPlanInfo;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLAdaptiveExecutionUpdate;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionEnd;
+import org.apache.spark.sql.execution.ui.SparkListenerSQLExecutionStart;
 
 /** Keeps the latest plan of each running query in a log, and the latest values of metrics. */
 final class LoggedPlans implements PlanSource {
   private static final int MAX_NODES = 50_000;
   private static final int MAX_METRICS = 200_000;
 
-  /** The metrics of Spark's file writer that reach the driver, in the order in which it makes them. */
+  /**
+   * The metrics of Spark's file writer that reach the driver, in the order in which it makes them.
+   */
   private static final List<String> WRITERS_METRICS =
-      List.of("number of written files", "written output", "rows", "number of dynamic part", "job commit time");
+      List.of(
+          "number of written files",
+          "written output",
+          "rows",
+          "number of dynamic part",
+          "job commit time");
 
   private record Running(SparkPlanInfo plan, String description) {}
 
@@ -36,19 +44,23 @@ final class LoggedPlans implements PlanSource {
       CacheBuilder.newBuilder()
           .concurrencyLevel(1)
           .maximumWeight(MAX_NODES)
-          .<Long, Running>weigher((id, query) -> Math.min(MAX_NODES / 10, nodes(query.plan()).size()))
+          .<Long, Running>weigher(
+              (id, query) -> Math.min(MAX_NODES / 10, nodes(query.plan()).size()))
           .build();
   private final Cache<Long, Long> values =
       CacheBuilder.newBuilder().concurrencyLevel(1).maximumSize(MAX_METRICS).build();
 
   void see(SparkListenerEvent event) {
     if (event instanceof SparkListenerSQLExecutionStart start) {
-      running.put(start.executionId(), new Running(start.sparkPlanInfo(), Strings.nullToEmpty(start.description())));
+      running.put(
+          start.executionId(),
+          new Running(start.sparkPlanInfo(), Strings.nullToEmpty(start.description())));
     } else if (event instanceof SparkListenerSQLAdaptiveExecutionUpdate update) {
       running
           .asMap()
           .computeIfPresent(
-              update.executionId(), (id, query) -> new Running(update.sparkPlanInfo(), query.description()));
+              update.executionId(),
+              (id, query) -> new Running(update.sparkPlanInfo(), query.description()));
     }
   }
 
@@ -104,8 +116,8 @@ final class LoggedPlans implements PlanSource {
   }
 
   /**
-   * The metrics of a Delta write are in no plan, so a log has only their ids. Those are consecutive,
-   * with one left out before the last: the tasks' commit time.
+   * The metrics of a Delta write are in no plan, so a log has only their ids. Those are
+   * consecutive, with one left out before the last: the tasks' commit time.
    */
   private static Map<Long, String> ofDeltasWriter(List<Long> ids) {
     long first = ids.get(0);

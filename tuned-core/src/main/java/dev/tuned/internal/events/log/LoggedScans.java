@@ -1,16 +1,17 @@
 package dev.tuned.internal.events.log;
-import dev.tuned.internal.events.PlanNode;
-import dev.tuned.internal.events.SourceNames;
-import java.util.Locale;
-import org.jspecify.annotations.Nullable;
-import dev.tuned.internal.events.ScanSource;
-import java.util.Optional;
-import java.util.Map;
-import org.apache.spark.sql.execution.SparkPlanInfo;
-import java.util.List;
+
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.events.PlanNode;
+import dev.tuned.internal.events.ScanSource;
+import dev.tuned.internal.events.SourceNames;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.spark.sql.execution.SparkPlanInfo;
+import org.jspecify.annotations.Nullable;
 
 /** Describes the scans of a logged plan. */
 final class LoggedScans {
@@ -40,20 +41,27 @@ final class LoggedScans {
     return new ScanSource(
         (table.isPresent() ? scan.nodeName() : location.group()).hashCode(),
         table.orElseGet(() -> SourceNames.ofFolder(location.group(3), manyPaths)),
-        ScanSource.formatOfIndex(location.group(1)).orElse(format.matches("\\w+") ? format : "files"),
+        ScanSource.formatOfIndex(location.group(1))
+            .orElse(format.matches("\\w+") ? format : "files"),
         node.metric("number of files read").orElse(-1L),
         node.metric("size of files read").orElse(-1L),
         !location.group(3).endsWith(".gz"),
         false,
         // A scan lists every partition column, and reads none of them from the files.
         LoggedColumns.outputOf(scan.simpleString()).stream()
-            .filter(column -> unpruned && !schema.contains("<" + column + ":") && !schema.contains("," + column + ":"))
+            .filter(
+                column ->
+                    unpruned
+                        && !schema.contains("<" + column + ":")
+                        && !schema.contains("," + column + ":"))
             .toList(),
         filtered(metadata.getOrDefault("DataFilters", ""), columns));
   }
 
   static Map<String, String> metadata(SparkPlanInfo scan) {
-    return scan.metadata() == null ? Map.of() : Scala.map(scan.metadata(), String.class, String.class);
+    return scan.metadata() == null
+        ? Map.of()
+        : Scala.map(scan.metadata(), String.class, String.class);
   }
 
   /** Returns the columns that the user filters by, without the filters that Spark infers. */

@@ -1,7 +1,8 @@
 package dev.tuned.internal.events.log;
-import java.util.Optional;
+
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Takes apart the text of a plan's node, such as {@code SortMergeJoin [a#1], [b#2], Inner}. */
@@ -25,7 +26,9 @@ final class PlanText {
     return items;
   }
 
-  /** Returns the items of the first list whose opening ends in this text, such as {@code keys=[}. */
+  /**
+   * Returns the items of the first list whose opening ends in this text, such as {@code keys=[}.
+   */
   static List<String> listAfter(String opening, String text) {
     int found = text.indexOf(opening);
     if (found < 0) {
@@ -42,7 +45,9 @@ final class PlanText {
     return split(text.substring(start, end));
   }
 
-  /** Returns the items of each of a node's arguments that is a list. Spark leaves out empty ones. */
+  /**
+   * Returns the items of each of a node's arguments that is a list. Spark leaves out empty ones.
+   */
   static List<List<String>> lists(String node) {
     return split(node.substring(node.indexOf(' ') + 1)).stream()
         .filter(argument -> argument.startsWith("["))

@@ -1,6 +1,4 @@
 package dev.tuned.internal.diagnose.rules;
-import dev.tuned.internal.events.QuerySettings;
-import dev.tuned.internal.events.JoinCondition;
 
 import static dev.tuned.diagnose.Script.MEGABYTE;
 import static dev.tuned.diagnose.Script.operator;
@@ -19,11 +17,13 @@ import dev.tuned.internal.events.JobObserver.Storage;
 import dev.tuned.internal.events.JobObserver.Task;
 import dev.tuned.internal.events.JobObserver.Traffic;
 import dev.tuned.internal.events.JobObserver.Written;
+import dev.tuned.internal.events.JoinCondition;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.Operator.Measure;
 import dev.tuned.internal.events.QueryOutline;
 import dev.tuned.internal.events.QueryOutline.Part;
+import dev.tuned.internal.events.QuerySettings;
 import dev.tuned.internal.events.ScanSource;
 import java.util.Collections;
 import java.util.List;
@@ -57,7 +57,11 @@ class RulesTest {
     ScanSource source =
         new ScanSource(identity, "t", "parquet", 1, 1, true, false, List.of(), List.of());
     return new Operator(
-        Kind.SCAN, "Scan", "", JoinCondition.OTHER, List.of(),
+        Kind.SCAN,
+        "Scan",
+        "",
+        JoinCondition.OTHER,
+        List.of(),
         List.of(),
         List.of(),
         Map.of(Measure.ROWS, rows),
@@ -167,7 +171,10 @@ class RulesTest {
     QueryOutline outline =
         new QueryOutline(
             List.of(scan(1, sharedRows), scan(2, 1_000)),
-            List.of(new Part(7, List.of("Join"), Set.of(1))), "", 0, 0);
+            List.of(new Part(7, List.of("Join"), Set.of(1))),
+            "",
+            0,
+            0);
     Script script = new Script().query(outline, EVEN);
 
     assertThat(script.findings("recomputed")).isEmpty();
@@ -236,7 +243,8 @@ class RulesTest {
 
     assertThat(script.end(stage, 60_000, QueryOutline.NONE).findings("failure"))
         .hasSize(remedy == null ? 0 : 1)
-        .allMatch(finding -> finding.remedy().contains(remedy) && finding.severity() == Severity.WARNING);
+        .allMatch(
+            finding -> finding.remedy().contains(remedy) && finding.severity() == Severity.WARNING);
   }
 
   @ParameterizedTest
@@ -248,7 +256,9 @@ class RulesTest {
 
     assertThat(script.findings("driver-time"))
         .hasSize(remedy == null ? 0 : 1)
-        .allMatch(finding -> finding.remedy().contains(remedy) && finding.cost().toMillis() == idleMillis);
+        .allMatch(
+            finding ->
+                finding.remedy().contains(remedy) && finding.cost().toMillis() == idleMillis);
   }
 
   @Test
@@ -257,8 +267,12 @@ class RulesTest {
     Script tuned = new Script();
     tuned.settings = new QuerySettings(true, true, 256 * MEGABYTE, true);
 
-    assertThat(new Script().query(join, EVEN).findings("missed-broadcast")).extracting(Finding::tunedRule).containsExactly("hashJoin");
-    assertThat(tuned.query(join, EVEN).findings("missed-broadcast")).extracting(Finding::tunedRule).containsExactly("");
+    assertThat(new Script().query(join, EVEN).findings("missed-broadcast"))
+        .extracting(Finding::tunedRule)
+        .containsExactly("hashJoin");
+    assertThat(tuned.query(join, EVEN).findings("missed-broadcast"))
+        .extracting(Finding::tunedRule)
+        .containsExactly("");
   }
 
   @Test
@@ -282,7 +296,9 @@ class RulesTest {
             true,
             base.cluster(),
             base.totals(),
-            base.statementCount(), base.statements(), List.of(),
+            base.statementCount(),
+            base.statements(),
+            List.of(),
             List.of(),
             List.of(),
             memory.driverHeap()));
