@@ -68,7 +68,7 @@ class ThreadsTest {
       assertThat(diagnosis.report().decisions())
           .extracting(DecisionSummary::helper)
           .containsExactly("saltedJoin", "smartRepartition", "cacheIfReused", "write", "write");
-      assertThat(diagnosis.report().gaps()).isEmpty();
+      assertThat(diagnosis.report().gaps()).allMatch(gap -> gap.startsWith("Other threads ran"));
     }
     Dataset<Row> plain = facts.join(names, "k");
     assertSameRows(

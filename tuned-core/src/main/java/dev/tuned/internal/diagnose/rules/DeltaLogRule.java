@@ -24,10 +24,10 @@ final class DeltaLogRule extends FindingRule {
   @Override
   Stream<Finding> find(Facts facts) {
     int slots = facts.cluster().slots();
+    List<RecordedAction> reads =
+        facts.actions().filter(action -> action.owner() == Owner.DELTA_LOG).toList();
     List<Stage> wide =
-        facts
-            .actions()
-            .filter(action -> action.owner() == Owner.DELTA_LOG)
+        reads.stream()
             .flatMap(action -> action.stages().stream())
             .filter(stage -> stage.traffic().read() / Math.max(1, stage.tasks()) < MEGABYTE)
             .filter(stage -> stage.tasks() >= MIN_WAVES * slots)
@@ -44,18 +44,20 @@ final class DeltaLogRule extends FindingRule {
       return Stream.empty();
     }
     return Stream.of(
-        finding(
-            wide.get(0).summary().codeLine(),
-            wide,
-            Math.round(RecordedAction.millis(wide) * (1 - (double) slots * wide.size() / tasks)),
-            Words.format(
-                "Delta read its logs in %,d tasks of %s on %d cores, which took %s of all task time.",
-                tasks,
-                Words.count(wide.size(), "stage"),
-                slots,
-                Words.percent((double) taskMillis / Math.max(1, allMillis))),
-            "Set spark.databricks.delta.snapshotPartitions="
-                + slots
-                + ". TunedDelta.session() sets it on one machine."));
+        curedBy(
+            "deltaLog",
+            reads.get(0),
+            finding(
+                wide.get(0).summary().codeLine(),
+                wide,
+                Math.round(
+                    RecordedAction.millis(wide) * (1 - (double) slots * wide.size() / tasks)),
+                Words.format(
+                    "Delta read its logs in %,d tasks of %s on %d cores, which took %s of all task time.",
+                    tasks,
+                    Words.count(wide.size(), "stage"),
+                    slots,
+                    Words.percent((double) taskMillis / Math.max(1, allMillis))),
+                "Set spark.databricks.delta.snapshotPartitions=" + slots + ".")));
   }
 }

@@ -2,17 +2,21 @@ package dev.tuned.internal.diagnose.rules;
 
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.Severity;
+import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** One kind of waste. A rule is a pure function of the facts. */
 abstract class FindingRule {
   static final long MEGABYTE = 1L << 20;
+
+  private static final Set<String> DELTAS_RULES = Set.of("mergeSkipping", "deltaLog");
 
   private final String id;
   private final Severity severity;
@@ -44,10 +48,9 @@ abstract class FindingRule {
         finding.cost(),
         finding.evidence(),
         finding.codeLine(),
-        finding.remedy()
-            + " Or try Tuned.session(), whose "
-            + tunedRule
-            + " rule is for this, with no change to the query.",
+        Words.format(
+            "%s Or try %s.session(), whose %s rule is for this, with no change to the query.",
+            finding.remedy(), DELTAS_RULES.contains(tunedRule) ? "TunedDelta" : "Tuned", tunedRule),
         finding.occurrences(),
         finding.stages(),
         finding.statement(),

@@ -1,6 +1,5 @@
 package dev.tuned.internal.events.log;
 
-
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.tuned.internal.compat.Getter;
