@@ -23,7 +23,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.DataFrameReader;
@@ -34,8 +33,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PlantedFilesTest {
-  private static final ToLongFunction<Report> BYTES_READ =
-      report -> report.stages().stream().mapToLong(stage -> stage.input().bytes()).sum();
 
   private final SparkSession spark = TestSpark.session();
   private final Dataset<Row> rows =
@@ -45,6 +42,10 @@ class PlantedFilesTest {
 
   private String path(String name) {
     return folder.resolve(name).toString();
+  }
+
+  private static long bytesRead(Report report) {
+    return report.stages().stream().mapToLong(stage -> stage.input().bytes()).sum();
   }
 
   @Test
@@ -101,7 +102,7 @@ class PlantedFilesTest {
             spark,
             twoQueries.apply(text),
             twoQueries.apply(spark.read().parquet(path("columns"))),
-            BYTES_READ);
+            PlantedFilesTest::bytesRead);
 
     assertThat(finding.evidence()).contains("text is CSV", "2 times");
   }
@@ -118,7 +119,7 @@ class PlantedFilesTest {
             spark,
             () -> digest(csv.get().option("inferSchema", true).csv(path("csv"))),
             () -> digest(csv.get().schema("id int, day int, hour int").csv(path("csv"))),
-            BYTES_READ);
+            PlantedFilesTest::bytesRead);
 
     assertThat(ofCsv.evidence()).contains("read.csv");
     assertThat(drawn("schema-inference", spark, () -> spark.read().json(path("json"))).evidence())
@@ -140,7 +141,7 @@ class PlantedFilesTest {
             "repeated-scan",
             union,
             ids.where(col("id").isin(IntStream.range(0, 20).boxed().toArray())),
-            BYTES_READ);
+            PlantedFilesTest::bytesRead);
 
     assertThat(finding.evidence()).contains("scans ids 20 times");
     assertThat(finding.remedy()).contains("isin", "sharedScan");

@@ -33,7 +33,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -48,9 +47,6 @@ import org.junit.jupiter.api.Test;
 import scala.Tuple2;
 
 class PlantedQueriesTest {
-  /** The pairs of rows that joins with no key compare. */
-  private static final ToLongFunction<Report> PAIRS =
-      report -> report.queries().stream().mapToLong(query -> pairs(query.plan())).sum();
 
   private final SparkSession spark = TestSpark.session();
 
@@ -70,6 +66,11 @@ class PlantedQueriesTest {
 
   private Dataset<Row> ids(long count) {
     return spark.range(0, count, 1, 2).toDF();
+  }
+
+  /** The pairs of rows that joins with no key compare. */
+  private static long pairsCompared(Report report) {
+    return report.queries().stream().mapToLong(query -> pairs(query.plan())).sum();
   }
 
   @Test
@@ -143,7 +144,12 @@ class PlantedQueriesTest {
                 within.and(expr("bucket = point div 10")))
             .drop("bucket");
 
-    Finding nested = followed("cartesian-join", points.join(ranges, within), bucketed, PAIRS);
+    Finding nested =
+        followed(
+            "cartesian-join",
+            points.join(ranges, within),
+            bucketed,
+            PlantedQueriesTest::pairsCompared);
     Finding product =
         drawn(
             "cartesian-join",
@@ -164,7 +170,11 @@ class PlantedQueriesTest {
             .unionAll(left.join(right, expr("c = d and (a = b) is not true")));
 
     Finding finding =
-        followed("cartesian-join", left.join(right, expr("a = b or c = d")), twoJoins, PAIRS);
+        followed(
+            "cartesian-join",
+            left.join(right, expr("a = b or c = d")),
+            twoJoins,
+            PlantedQueriesTest::pairsCompared);
 
     assertThat(finding.remedy()).contains("UNION ALL", "IS NOT TRUE");
     assertThat(finding.tunedRule()).isEqualTo("orJoin");
@@ -180,7 +190,7 @@ class PlantedQueriesTest {
             "cartesian-join",
             spark.sql(with + "(a, b) not in (select c, d from r)"),
             spark.sql(with + "not exists (select 1 from r where a = c and b = d)"),
-            PAIRS);
+            PlantedQueriesTest::pairsCompared);
 
     assertThat(finding.remedy()).contains("NOT EXISTS", "notIn");
   }

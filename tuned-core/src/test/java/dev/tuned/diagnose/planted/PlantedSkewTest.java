@@ -26,7 +26,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToLongFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -35,13 +34,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PlantedSkewTest {
-  private static final ToLongFunction<Report> LARGEST_SHUFFLE_READ =
-      report ->
-          report.stages().stream()
-              .filter(stage -> stage.shuffleRead().bytes() > 0)
-              .mapToLong(stage -> stage.taskBytes().max())
-              .max()
-              .orElse(0);
 
   private final SparkSession spark =
       TestSpark.session(
@@ -49,6 +41,14 @@ class PlantedSkewTest {
               "spark.sql.autoBroadcastJoinThreshold", "-1",
               "spark.sql.adaptive.coalescePartitions.enabled", "false"));
   private final Dataset<Row> facts = hotFacts(spark);
+
+  private static long largestShuffleRead(Report report) {
+    return report.stages().stream()
+        .filter(stage -> stage.shuffleRead().bytes() > 0)
+        .mapToLong(stage -> stage.taskBytes().max())
+        .max()
+        .orElse(0);
+  }
 
   @Test
   void joinSaysWhyAqeDidNotSplitIt() {
@@ -69,7 +69,7 @@ class PlantedSkewTest {
     Report before = report(spark, () -> rows.add(digest(facts.join(dimension, "k"))));
     Report after = live(forced, () -> rows.add(digest(salted)));
 
-    Finding skew = compared("skew", before, after, LARGEST_SHUFFLE_READ);
+    Finding skew = compared("skew", before, after, PlantedSkewTest::largestShuffleRead);
     assertThat(rows.get(1)).isEqualTo(rows.get(0));
     assertThat(skew.evidence()).contains("join on k", "under the 256 MB");
     assertThat(skew.remedy()).contains("Tuned.saltedJoin", "skewJoin rule");
@@ -88,7 +88,7 @@ class PlantedSkewTest {
             "skew",
             nulls.withColumn("total", sum("id").over(Window.partitionBy("k"))),
             joined,
-            LARGEST_SHUFFLE_READ);
+            PlantedSkewTest::largestShuffleRead);
 
     assertThat(skew.evidence()).contains("window over k", "cannot split a window");
     assertThat(skew.remedy()).contains("eqNullSafe").doesNotContain("skewJoin", "saltedJoin");
@@ -114,7 +114,7 @@ class PlantedSkewTest {
             "skew",
             facts.groupBy("k").agg(size(collect_list("id"))),
             facts.groupBy("k").count(),
-            LARGEST_SHUFFLE_READ);
+            PlantedSkewTest::largestShuffleRead);
 
     assertThat(skew.evidence()).contains("aggregate (collect_list) by k");
     assertThat(skew.remedy()).contains("shrinks its input");
