@@ -51,6 +51,8 @@ class CancellationTest {
 
   enum Helper {
     WRITE,
+    Z_ORDER,
+    UNCHANGED_WRITE,
     REPARTITION,
     ESTIMATE,
     JOIN,
@@ -172,7 +174,15 @@ class CancellationTest {
 
   private static void call(Helper helper, Dataset<Row> input) {
     switch (helper) {
-      case WRITE -> Tuned.write(input).mode("overwrite").parquet(folder + "/table");
+      case WRITE ->
+          Tuned.write(input).targetFileSize("1MB").mode("overwrite").parquet(folder + "/table");
+      case Z_ORDER ->
+          Tuned.write(input).zOrderBy("id").mode("overwrite").parquet(folder + "/table");
+      case UNCHANGED_WRITE -> {
+        input.sparkSession().conf().set("spark.tuned.rules.enabled", true);
+        input.sparkSession().conf().set("spark.tuned.rules.forceApply", true);
+        input.write().mode("overwrite").partitionBy("k").parquet(folder + "/table");
+      }
       case REPARTITION -> Tuned.smartRepartition(input);
       case ESTIMATE -> Tuned.estimateSize(input);
       case JOIN -> Tuned.saltedJoin(input, input, "k").count();

@@ -3,6 +3,7 @@ package dev.tuned;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.join.JoinStrategy;
+import dev.tuned.partition.Action;
 import dev.tuned.testing.TestSpark;
 import java.nio.file.Path;
 import java.util.List;
@@ -59,30 +60,24 @@ class RetryTest {
             .values());
   }
 
-  private Set<Set<Long>> written(Dataset<Row> rows) {
-    String path = folder.resolve(UUID.randomUUID().toString()).toString();
-    Tuned.write(rows).parquet(path);
-    return together(spark.read().parquet(path), "_metadata.file_name");
-  }
-
+  /** A task's rows that stay together are lost or repeated no more than in plain Spark. */
   @Test
-  void aWriteSendsEachRowToTheSameTaskOnEveryRun() {
-    Dataset<Row> afterAShuffle =
-        spark
-            .range(ROWS)
-            .distinct()
-            .selectExpr("id", "reflect('java.util.UUID', 'randomUUID') token");
+  void aWriteMovesAllTheRowsOfATaskToOnePlace() {
+    for (Dataset<Row> source : List.of(withUuids(), withTimes())) {
+      String path = folder.resolve(UUID.randomUUID().toString()).toString();
+      Dataset<Row> rows = source.selectExpr("*", "spark_partition_id() AS task");
 
-    for (Dataset<Row> rows : List.of(withUuids(), withTimes(), afterAShuffle)) {
-      Set<Set<Long>> first = written(rows);
+      assertThat(Tuned.write(rows).targetFileSize("300KB").parquet(path).action())
+          .isEqualTo(Action.REBALANCE);
 
-      assertThat(first.size()).isGreaterThan(1);
-      assertThat(first.equals(written(rows))).as("the same files").isTrue();
+      Dataset<Row> written = spark.read().parquet(path);
+      assertThat(together(written, "struct(task, left(_metadata.file_name, 10))"))
+          .isEqualTo(together(written, "task"));
     }
   }
 
   @Test
-  void soDoesASaltedJoin() {
+  void aSaltedJoinSendsEachRowToTheSameTaskOnEveryRun() {
     Dataset<Row> joined =
         Tuned.join(withUuids(), spark.range(3).toDF("k"))
             .on("k")

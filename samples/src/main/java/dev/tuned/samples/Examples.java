@@ -69,6 +69,10 @@ record Examples(SparkSession spark, Dataset<Row> orders, Dataset<Row> customers,
     Tuned.write(customers).bucketBy("customer_id").saveAsTable("customers");
   }
 
+  void zOrderedWrite() {
+    Tuned.write(orders).partitionBy("year").zOrderBy("customer_id", "day").parquet(out + "/by-key");
+  }
+
   void cache() {
     Dataset<Row> enriched = orders.join(customers, "customer_id");
     Dataset<Row> byDay = enriched.groupBy("day").count();

@@ -26,9 +26,12 @@ public final class OrdersJob {
     try (var cache = Tuned.cacheIfReused(enriched, byDay, byRegion, enriched)) {
       Tuned.write(byDay).parquet(out + "/by-day");
       Tuned.write(byRegion).parquet(out + "/by-region");
-      Tuned.write(enriched).format("delta").partitionBy("year").save(out + "/orders");
+      Tuned.write(enriched)
+          .format("delta")
+          .partitionBy("year")
+          .zOrderBy("customer_id")
+          .save(out + "/orders");
     }
-    TunedDelta.forPath(spark, out + "/orders").optimize().zOrderBy("customer_id").execute();
     return spark;
   }
 }

@@ -166,7 +166,7 @@ class NativeEngineTest {
     Dataset<Row> summary = read(eager, "parquet").groupBy("amount").count();
     String out = folder + "/summary-" + format;
 
-    Tuned.write(summary).format(format).save(out);
+    Tuned.write(summary).format(format).targetFileSize("128MB").save(out);
 
     Dataset<Row> written = plain.read().format(format).load(out);
     assertThat(sorted(written)).isEqualTo(sorted(summary));

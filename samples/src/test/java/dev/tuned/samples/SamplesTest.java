@@ -73,6 +73,8 @@ class SamplesTest {
     assertSameRows(
         written("by-region"), plainJoin("left").groupBy("region").agg(sum("amount").as("amount")));
     assertThat(TunedDelta.forPath(spark, out + "/orders").health().advice()).isEmpty();
+    assertThat(TunedDelta.forPath(spark, out + "/orders").health().orderedBy())
+        .containsExactly("customer_id");
   }
 
   @Test
@@ -112,9 +114,11 @@ class SamplesTest {
   @Test
   void thePartitionExamples() {
     examples.write();
+    examples.zOrderedWrite();
 
     examples.repartition().forEach(rows -> assertSameRows(rows, examples.orders()));
     assertSameRows(written("orders"), examples.orders());
+    assertSameRows(written("by-key"), examples.orders());
     assertSameRows(spark.table("customers"), examples.customers());
   }
 

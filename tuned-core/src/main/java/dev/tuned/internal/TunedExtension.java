@@ -28,13 +28,13 @@ public final class TunedExtension implements SparkSessionExtensionsProvider {
   public BoxedUnit apply(SparkSessionExtensions extensions) {
     if (EXTENDED.add(extensions)) {
       extensions.injectPlanNormalizationRule(TemplateSwitch::new);
+      WriteExtension.addTo(extensions);
       CacheExtension.addTo(extensions);
       extensions.injectPreCBORule(SkewJoins::new);
       extensions.injectPreCBORule(BroadcastGuard::new);
       extensions.injectPreCBORule(DecimalSums.Rule::new);
       extensions.injectPlannerStrategy(SafeRuntimeFilters::new);
       extensions.injectRuntimeOptimizerRule(HashJoins.Rule::new);
-      WriteExtension.addTo(extensions);
     }
     return BoxedUnit.UNIT;
   }

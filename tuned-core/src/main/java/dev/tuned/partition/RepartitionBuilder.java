@@ -9,6 +9,7 @@ import dev.tuned.internal.runtime.Obstacles;
 import dev.tuned.internal.stats.Distribution;
 import dev.tuned.internal.stats.SizeEstimator;
 import dev.tuned.internal.write.RepartitionPlanner;
+import dev.tuned.internal.write.Runs;
 import dev.tuned.internal.write.Step;
 import dev.tuned.size.DataSize;
 import dev.tuned.size.SizeEstimate;
@@ -97,7 +98,7 @@ public final class RepartitionBuilder<T> {
               step.partitions().isEmpty()
                   ? dataset.repartition(columns)
                   : by.isEmpty()
-                      ? dataset.repartition(step.count())
+                      ? evenly(step.count(), estimate)
                       : dataset.repartition(step.count(), columns);
           case REBALANCE ->
               by.isEmpty()
@@ -106,5 +107,10 @@ public final class RepartitionBuilder<T> {
         };
     return Decisions.announce(
         new RepartitionPlan<>(step.action(), step.partitions(), estimate, step.reason(), result));
+  }
+
+  private Dataset<T> evenly(int count, SizeEstimate estimate) {
+    return Runs.spread(dataset, estimate.rows().orElse(0), count)
+        .orElseGet(() -> dataset.repartition(count));
   }
 }

@@ -4,43 +4,42 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.plan.Columns;
-import dev.tuned.internal.plan.RowOrder;
 import dev.tuned.internal.plan.Tables;
 import dev.tuned.internal.plan.Tables.Buckets;
 import dev.tuned.internal.plan.Tables.Layout;
 import dev.tuned.internal.runtime.Decisions;
-import dev.tuned.internal.runtime.Guard;
 import dev.tuned.internal.runtime.Obstacles;
-import dev.tuned.internal.write.Arranger;
-import dev.tuned.internal.write.Arranger.Arranged;
-import dev.tuned.internal.write.Encodings;
-import dev.tuned.internal.write.FilePlanner;
+import dev.tuned.internal.write.BucketCounts;
 import dev.tuned.internal.write.Step;
+import dev.tuned.internal.write.WriteRequest;
+import dev.tuned.internal.write.WriteRequest.Options;
+import dev.tuned.internal.write.WriteRequest.OrderColumn;
 import dev.tuned.size.DataSize;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
+import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.AtomicType;
+import org.apache.spark.sql.types.DataType;
 
 /**
  * Writes files of a target size on disk. It only arranges the rows: Spark's own writer does the
  * writing, so modes, options and failures are exactly Spark's.
  *
- * <p>The terminal calls run a few small sampling jobs and then the write. Each returns the
+ * <p>The terminal calls may run a few small sampling jobs before the write. Each returns the
  * decision.
  */
 public final class SizedWriter {
-  private static final String MAX_RECORDS = "maxRecordsPerFile";
 
   private final Dataset<?> dataset;
   private final SparkSession spark;
@@ -50,7 +49,8 @@ public final class SizedWriter {
   private List<String> partitionBy = List.of();
   private List<String> bucketBy = List.of();
   private List<String> sortBy = List.of();
-  private DataSize target = DataSize.ofMegabytes(128);
+  private List<String> zOrderBy = List.of();
+  private Optional<DataSize> target = Optional.empty();
 
   private SizedWriter(Dataset<?> dataset) {
     checkArgument(
@@ -130,7 +130,7 @@ public final class SizedWriter {
   }
 
   /**
-   * Writes a directory for each value: one file for a small one, and several for a large one.
+   * Writes a directory for each value. An append to a table needs no such call.
    *
    * @throws IllegalArgumentException if there is no such column
    */
@@ -162,7 +162,32 @@ public final class SizedWriter {
   }
 
   /**
-   * Sets the size of a file on disk, such as {@code 256MB}. The default is 128 MB.
+   * Lays the rows out so that a look-up by any of these columns skips most files. It replaces any
+   * order that they had. The query runs once more beforehand, for these columns alone.
+   *
+   * @throws IllegalArgumentException if there is no such column, or it holds no single values
+   */
+  public SizedWriter zOrderBy(String... columns) {
+    List<String> names = Columns.topLevel(dataset, columns);
+    for (String name : names) {
+      DataType type = dataset.schema().apply(name).dataType();
+      checkArgument(
+          type instanceof AtomicType && !type.typeName().matches("variant|geo.*"),
+          "Cannot Z-order by '%s': files keep no range of a %s. Choose a number, a date or text.",
+          name,
+          type.typeName());
+      checkArgument(
+          names.indexOf(name) == names.lastIndexOf(name),
+          "Cannot Z-order by '%s': it is named twice. Name each column once.",
+          name);
+    }
+    zOrderBy = names;
+    return this;
+  }
+
+  /**
+   * Sets the size of a file on disk, such as {@code 256MB}, and has Tuned shuffle for it whatever
+   * that costs. The default is 128 MB, where that pays.
    *
    * @throws IllegalArgumentException if this is no size, or under 1 KB
    */
@@ -172,7 +197,7 @@ public final class SizedWriter {
 
   /** Sets the size of a file on disk, as {@link #targetFileSize(String)} does. */
   public SizedWriter targetFileSize(DataSize size) {
-    target = size.asTarget();
+    target = Optional.of(size.asTarget());
     return this;
   }
 
@@ -181,116 +206,152 @@ public final class SizedWriter {
     return format("parquet").save(path);
   }
 
+  /** Writes ORC files to the path. */
+  public WritePlan orc(String path) {
+    return format("orc").save(path);
+  }
+
+  /** Writes CSV files to the path. */
+  public WritePlan csv(String path) {
+    return format("csv").save(path);
+  }
+
+  /** Writes JSON files to the path. */
+  public WritePlan json(String path) {
+    return format("json").save(path);
+  }
+
   /**
    * Writes to the path in the chosen format.
    *
    * @throws IllegalArgumentException after {@link #bucketBy}
    */
   public WritePlan save(String path) {
+    checkNoBuckets();
+    return write(false, writer -> partitioned(writer, partitionBy).save(path));
+  }
+
+  /**
+   * Writes to where the options say, such as {@code path}.
+   *
+   * @throws IllegalArgumentException after {@link #bucketBy}
+   */
+  public WritePlan save() {
+    checkNoBuckets();
+    return write(false, writer -> partitioned(writer, partitionBy).save());
+  }
+
+  /**
+   * Writes to an existing table, in its own format and layout. As in Spark, columns go by position,
+   * and the mode {@code overwrite} follows {@code partitionOverwriteMode}.
+   *
+   * @throws IllegalArgumentException after {@link #partitionBy} or {@link #bucketBy}
+   */
+  public WritePlan insertInto(String table) {
+    checkArgument(
+        partitionBy.isEmpty() && bucketBy.isEmpty(),
+        "insertInto takes the partitions and buckets from the table %s. Leave out partitionBy and bucketBy.",
+        table);
+    return write(true, writer -> writer.insertInto(table));
+  }
+
+  /**
+   * Writes to a table in the chosen format.
+   *
+   * @throws IllegalArgumentException after both {@link #bucketBy} and {@link #zOrderBy}
+   */
+  public WritePlan saveAsTable(String name) {
+    checkArgument(
+        bucketBy.isEmpty() || zOrderBy.isEmpty(),
+        "A table with buckets by %s cannot be Z-ordered. Use sortBy.",
+        bucketBy);
+    Optional<Layout> existing =
+        mode == SaveMode.Append && !Sessions.isConnect(spark)
+            ? Tables.layoutOf(spark, () -> spark.table(name))
+            : Optional.empty();
+    List<String> directories =
+        partitionBy.isEmpty()
+            ? existing.map(Layout::partitionColumns).orElse(List.of())
+            : partitionBy;
+    return write(
+        false,
+        writer ->
+            bucketed(partitioned(writer, directories), existing.flatMap(Layout::buckets))
+                .saveAsTable(name));
+  }
+
+  private void checkNoBuckets() {
     checkArgument(
         bucketBy.isEmpty(),
         "Buckets by %s need a table to record them. Use saveAsTable.",
         bucketBy);
-    Optional<Layout> existing =
-        isDelta() ? existing(() -> spark.read().format(format).load(path)) : Optional.empty();
-    return write(existing, true, writer -> writer.save(path));
   }
 
-  /** Writes to a table in the chosen format. */
-  public WritePlan saveAsTable(String name) {
-    // A table stores its writer's options, and a row limit would bind every later insert.
-    return write(existing(() -> spark.table(name)), false, writer -> writer.saveAsTable(name));
-  }
-
-  /** An append keeps a table's layout, and so does an overwrite of a Delta table. */
-  private Optional<Layout> existing(Supplier<Dataset<?>> table) {
-    boolean kept = mode == SaveMode.Append || (mode == SaveMode.Overwrite && isDelta());
-    return kept && !Sessions.isConnect(spark) ? Tables.layoutOf(spark, table) : Optional.empty();
-  }
-
-  private WritePlan write(
-      Optional<Layout> existing, boolean mayRoll, Consumer<DataFrameWriter<?>> terminal) {
-    List<String> directories =
-        existing
-            .map(Layout::partitionColumns)
-            .filter(names -> partitionBy.isEmpty() && List.of(dataset.columns()).containsAll(names))
-            .orElse(partitionBy);
-    boolean canRoll =
-        mayRoll
-            && !options.containsKey(MAX_RECORDS)
-            && spark.conf().get("spark.sql.files." + MAX_RECORDS, "0").equals("0");
+  private WritePlan write(boolean byPosition, Consumer<DataFrameWriter<?>> terminal) {
+    checkArgument(
+        Collections.disjoint(partitionBy, zOrderBy),
+        "Cannot Z-order by %s: queries skip by the partition columns %s already. Z-order by others.",
+        zOrderBy,
+        partitionBy);
+    // This sort stands where the rule does not run, and else the rule moves it above its shuffle.
+    Dataset<?> rows =
+        sortBy.isEmpty()
+            ? dataset
+            : dataset.sortWithinPartitions(
+                Columns.literally(Stream.concat(partitionBy.stream(), sortBy.stream()).toList()));
+    DataFrameWriter<?> writer = rows.write().format(format).mode(mode).options(options);
     Optional<String> obstacle = Obstacles.in(dataset);
-    Optional<Arranger> arranger =
-        (obstacle.isPresent() ? Optional.<Encodings>empty() : Encodings.of(spark, format, options))
-            .filter(
-                encodings ->
-                    Set.copyOf(List.of(dataset.columns())).size() == dataset.columns().length)
-            .map(
-                encodings ->
-                    new Arranger(dataset, directories, sortBy, target, encodings, canRoll));
-    Optional<Buckets> buckets =
-        bucketBy.isEmpty()
-            ? Optional.empty()
-            : Optional.of(buckets(existing.flatMap(Layout::buckets), arranger));
-    Arranged arranged =
-        buckets
-            .map(it -> bucketed(it, existing.flatMap(Layout::buckets).isPresent()))
-            .or(() -> arranger.map(Arranger::arrange))
-            .orElse(
-                new Arranged(
-                    dataset,
-                    Step.of(Action.LEAVE, obstacle.orElse("Tuned cannot size this output"))));
-    Step step = arranged.step();
-    WritePlan plan =
-        Decisions.announce(
-            new WritePlan(step.action(), step.partitions(), step.rowsPerFile(), step.reason()));
-    // An overwrite deletes the old files before its first job would notice an interrupt.
-    Guard.checkInterrupt();
-    terminal.accept(writer(arranged, directories, buckets));
-    return plan;
+    if (obstacle.isEmpty() && !zOrderBy.isEmpty() && (byPosition || isDelta())) {
+      // Delta's own shuffle would undo the layout.
+      writer.option("optimizeWrite", false);
+    }
+    var request =
+        new WriteRequest(new Options(target, keys(sortBy, byPosition), keys(zOrderBy, byPosition)));
+    String otherwise =
+        obstacle.orElse("the rule sizedWrite is excluded, or cannot lay out this write");
+    return request
+        .during(() -> terminal.accept(writer))
+        .orElseGet(() -> Decisions.announce(Step.of(Action.LEAVE, otherwise).asWritePlan()));
+  }
+
+  private List<OrderColumn> keys(List<String> names, boolean byPosition) {
+    return names.stream()
+        .map(
+            name ->
+                new OrderColumn(
+                    name,
+                    byPosition
+                        ? OptionalInt.of(List.of(dataset.columns()).indexOf(name))
+                        : OptionalInt.empty()))
+        .toList();
+  }
+
+  private static DataFrameWriter<?> partitioned(DataFrameWriter<?> writer, List<String> columns) {
+    return columns.isEmpty() ? writer : writer.partitionBy(columns.toArray(String[]::new));
   }
 
   /** Spark refuses an append whose buckets or sort columns differ from the table's. */
-  private Buckets buckets(Optional<Buckets> existing, Optional<Arranger> arranger) {
-    return new Buckets(
+  private DataFrameWriter<?> bucketed(DataFrameWriter<?> writer, Optional<Buckets> existing) {
+    if (bucketBy.isEmpty()) {
+      return writer;
+    }
+    int count =
         existing
             .map(Buckets::count)
-            .or(() -> arranger.map(Arranger::buckets))
-            .orElse(FilePlanner.LEAST_BUCKETS),
-        sortBy.isEmpty() ? existing.map(Buckets::sortColumns).orElse(bucketBy) : sortBy);
-  }
-
-  private Arranged bucketed(Buckets buckets, boolean existing) {
-    if (buckets.sortColumns().isEmpty() && RowOrder.mayBeSorted(dataset)) {
-      return new Arranged(dataset, Step.KEEP_ORDER);
-    }
-    String reason =
-        existing ? "the table has that many buckets" : "that many buckets suit the size";
-    return new Arranged(
-        dataset.repartition(buckets.count(), Columns.literally(bucketBy)),
-        Step.of(Action.SHUFFLE, buckets.count(), reason));
-  }
-
-  private DataFrameWriter<?> writer(
-      Arranged arranged, List<String> directories, Optional<Buckets> buckets) {
-    Dataset<?> rows = arranged.rows();
-    if (buckets.isEmpty() && !sortBy.isEmpty()) {
-      // The writer sorts by directory unless the rows already are, and that would undo this sort.
-      rows =
-          rows.sortWithinPartitions(
-              Columns.literally(Stream.concat(directories.stream(), sortBy.stream()).toList()));
-    }
-    DataFrameWriter<?> writer = rows.write().format(format).mode(mode).options(options);
-    arranged.step().rowsPerFile().ifPresent(limit -> writer.option(MAX_RECORDS, limit));
-    if (!partitionBy.isEmpty()) {
-      writer.partitionBy(partitionBy.toArray(String[]::new));
-    }
-    buckets.ifPresent(it -> writer.bucketBy(it.count(), bucketBy.get(0), rest(bucketBy)));
-    buckets
-        .map(Buckets::sortColumns)
-        .filter(order -> !order.isEmpty())
-        .ifPresent(order -> writer.sortBy(order.get(0), rest(order)));
-    return writer;
+            .orElseGet(
+                () ->
+                    Obstacles.in(dataset).isPresent()
+                        ? BucketCounts.MIN_BUCKETS
+                        : BucketCounts.of(
+                            dataset,
+                            partitionBy,
+                            format,
+                            options,
+                            target.orElse(WriteRequest.DEFAULT_TARGET)));
+    List<String> order =
+        sortBy.isEmpty() ? existing.map(Buckets::sortColumns).orElse(bucketBy) : sortBy;
+    writer.bucketBy(count, bucketBy.get(0), rest(bucketBy));
+    return order.isEmpty() ? writer : writer.sortBy(order.get(0), rest(order));
   }
 
   private static String[] rest(List<String> names) {

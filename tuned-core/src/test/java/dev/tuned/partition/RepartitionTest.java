@@ -12,15 +12,18 @@ import dev.tuned.size.DataSize;
 import dev.tuned.size.SizeEstimate;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -80,6 +83,23 @@ class RepartitionTest {
   }
 
   @Test
+  void oneSortedFileStillCompressesAsWell(@TempDir Path folder) {
+    spark
+        .range(0, 100_000, 1, 1)
+        .selectExpr("id div 50 AS k", "md5(string(id div 20)) AS text")
+        .write()
+        .parquet(folder + "/in");
+    Dataset<Row> file = spark.read().parquet(folder + "/in");
+
+    Dataset<Row> spread = assertPlan(file, "2MB", Action.SHUFFLE, 3);
+    spread.write().parquet(folder + "/out");
+
+    assertSameRows(spread, file);
+    assertThat((double) FileUtils.sizeOf(folder.resolve("out").toFile()))
+        .isLessThan(1.2 * FileUtils.sizeOf(folder.resolve("in").toFile()));
+  }
+
+  @Test
   void noCoreIsLeftIdle() {
     assertPlan(megabytes(spark, 32, 1), "128MB", Action.SHUFFLE, 2);
   }
@@ -93,13 +113,14 @@ class RepartitionTest {
   }
 
   @Test
-  void fiveSmallFramesJoinedAreOnePartition() {
+  void fiveSmallFramesJoinedAreNotWorthAShuffle() {
     Dataset<Row> joined = spark.range(10_000).toDF();
     for (int index = 0; index < 4; index++) {
       joined = joined.join(spark.range(10_000).selectExpr("id", "id AS c" + index), "id");
     }
 
-    assertThat(partitions(Tuned.smartRepartition(joined))).isOne();
+    assertThat(Tuned.smartRepartition(joined)).isSameAs(joined);
+    assertThat(partitions(joined)).isEqualTo(2);
   }
 
   @Test

@@ -5,9 +5,12 @@ import static org.apache.spark.sql.functions.max;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
+import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -29,13 +32,14 @@ class WriteSamplingTest extends WriteFixture {
 
   @Test
   void aTinyJoinIsNotSampledAndStillGivesEachDirectoryOneFile() {
+    SparkSession manyCores = TestSpark.session(Map.of("spark.sql.files.minPartitionNum", "8"));
     rows(2_000, 8, "string(id % 5)").write().parquet(path("facts"));
     rows(100, 1, RANDOM).toDF("id", "name").write().parquet(path("names"));
     Dataset<Row> joined =
-        spark
+        manyCores
             .read()
             .parquet(path("facts"))
-            .join(spark.read().parquet(path("names")), new String[] {"id"}, "left")
+            .join(manyCores.read().parquet(path("names")), new String[] {"id"}, "left")
             .select("id", "name", "text");
 
     Work tuned = Work.of(spark, () -> Tuned.write(joined).partitionBy("text").parquet(path("out")));
@@ -46,15 +50,18 @@ class WriteSamplingTest extends WriteFixture {
   }
 
   @Test
-  void aSmallOutputIsOnlyGlancedAt() {
-    rows(200_000, 2, "string(id % 100)").write().parquet(path("in"));
-    Dataset<Row> input = spark.read().parquet(path("in"));
+  void aSmallCopyIsMergedWithNoSampleAndNoShuffle() {
+    rows(20_000, 8, "string(id % 100)").write().parquet(path("in"));
+    Dataset<Row> input =
+        TestSpark.session(Map.of("spark.sql.files.minPartitionNum", "8"))
+            .read()
+            .parquet(path("in"));
 
     Work tuned = Work.of(spark, () -> Tuned.write(input).parquet(path("out")));
 
     assertHolds("out", "parquet", input);
     assertThat(files("out")).hasSize(1);
-    assertThat(tuned.inputRows()).isBetween(200_001L, 220_000L);
+    assertThat(tuned.jobs()).isOne();
   }
 
   @Test

@@ -125,8 +125,12 @@ class WriteTest extends WriteFixture {
   @Test
   void aLargeDirectoryIsSplitOverFilesAndTasks() {
     Dataset<Row> skewed =
-        rows(100_000, 4, RANDOM)
-            .selectExpr("id", "text", "if(id % 10 < 9, 0, nullif(id div 10 % 9 + 1, 5)) AS day");
+        TestSpark.session(Map.of("spark.sql.shuffle.partitions", "200"))
+            .range(0, 100_000, 1, 24)
+            .selectExpr(
+                "id",
+                RANDOM + " AS text",
+                "if(id % 10 < 9, 0, nullif(id div 10 % 9 + 1, 5)) AS day");
     writer(skewed).partitionBy("day").parquet(path("out"));
 
     assertHolds("out", "parquet", skewed);
@@ -240,6 +244,23 @@ class WriteTest extends WriteFixture {
       TestSpark.assertSameRows(spark.table(table), more.union(more).union(more));
       spark.sql("DROP TABLE " + table);
     }
+  }
+
+  @Test
+  void anAppendNeedsNoPartitionByAndEachFormatHasItsCall() {
+    Dataset<Row> days = rows(90, 9, "string(id % 3)");
+    Tuned.write(days).partitionBy("text").option("path", path("table")).saveAsTable("by_day");
+
+    Tuned.write(days).mode("append").saveAsTable("by_day");
+    Tuned.write(days).csv(path("csv"));
+    Tuned.write(days).json(path("json"));
+    Tuned.write(days).orc(path("orc"));
+    Tuned.write(days).option("path", path("parquet")).save();
+
+    TestSpark.assertSameRows(spark.table("by_day"), days.union(days));
+    spark.sql("DROP TABLE by_day");
+    assertThat(files("table")).hasSize(6);
+    List.of("csv", "json", "orc", "parquet").forEach(format -> assertHolds(format, format, days));
   }
 
   @Test

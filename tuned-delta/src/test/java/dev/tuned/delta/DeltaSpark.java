@@ -17,6 +17,8 @@ public final class DeltaSpark {
           .config("spark.sql.warehouse.dir", ROOT.resolve("warehouse").toString())
           .config("spark.sql.artifact.isolation.enabled", false)
           .config("spark.sql.codegen.wholeStage", false)
+          // The tests need tables of small files.
+          .config("spark.tuned.rules.excluded", "sizedWrite")
           .config("spark.databricks.delta.snapshotPartitions", 1)
           .config("spark.delta.logStore.file.impl", InterruptingLogStore.class.getName())
           .getOrCreate();

@@ -76,7 +76,7 @@ class ZOrderTest {
   }
 
   @Test
-  void expiredHistoryMeansAll() throws IOException {
+  void expiredHistoryMeansAllPartitionsOfOneFile() throws IOException {
     TestTable table = TestTable.orderedDays();
     table.sql("ALTER TABLE %s SET TBLPROPERTIES ('delta.checkpointInterval' = 1)");
     Files.delete(table.commit(0));

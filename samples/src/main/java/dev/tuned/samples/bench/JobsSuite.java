@@ -110,8 +110,12 @@ final class JobsSuite implements Suite {
 
   private static Map<String, String> nightly(
       SparkSession spark, Style style, Path data, Path table) {
-    style.append(spark.read().parquet(data + "/tonight"), "delta", "night", table.toString());
-    style.zOrder(spark, table.toString(), "customer_id", "night = 0");
+    style.appendInZOrder(
+        spark.read().parquet(data + "/tonight"),
+        "night",
+        table.toString(),
+        "customer_id",
+        "night = 0");
     return Map.of(table.toString(), "delta");
   }
 

@@ -7,7 +7,6 @@ import static org.apache.spark.sql.functions.explode;
 import static org.apache.spark.sql.functions.expr;
 
 import dev.tuned.Tuned;
-import dev.tuned.delta.TunedDelta;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
@@ -37,6 +36,13 @@ interface Style {
 
   default void zOrder(SparkSession spark, String path, String column, String changed) {
     spark.sql("OPTIMIZE delta.`" + path + "` ZORDER BY (" + column + ")");
+  }
+
+  /** Adds one new partition to a Delta table, and leaves the table Z-ordered. */
+  default void appendInZOrder(
+      Dataset<Row> rows, String partition, String path, String column, String changed) {
+    append(rows, "delta", partition, path);
+    zOrder(rows.sparkSession(), path, column, changed);
   }
 
   final class Plain implements Style {}
@@ -120,8 +126,14 @@ interface Style {
     }
 
     @Override
-    public void zOrder(SparkSession spark, String path, String column, String changed) {
-      TunedDelta.forPath(spark, path).optimize().zOrderBy(column).execute();
+    public void appendInZOrder(
+        Dataset<Row> rows, String partition, String path, String column, String changed) {
+      Tuned.write(rows)
+          .format("delta")
+          .mode("append")
+          .partitionBy(partition)
+          .zOrderBy(column)
+          .save(path);
     }
   }
 }

@@ -33,6 +33,9 @@ public enum Call {
   EXTRACT_HINTS_FROM_PLAN(".catalyst.optimizer.EliminateResolvedHint$", "extractHintsFromPlan"),
   ORDERING_FOR_SCHEMA(".catalyst.expressions.InterpretedOrdering$", "forSchema"),
   DEFAULT_LITERAL(".catalyst.expressions.Literal$", "default"),
+  WRITE_OPTIONS(".catalyst.plans.logical.AppendData", "writeOptions"),
+  DECODE_PARTITIONING_COLUMNS(
+      ".execution.datasources.DataSourceUtils$", "decodePartitioningColumns"),
   WITH_SESSION_TAGS(".execution.SQLExecution$", "withSessionTagsApplied", "4.0"),
   COLLATION_KEY(".catalyst.expressions.CollationKey$", "apply", "4.0"),
   ANY_CACHE_ENTRY(".execution.CacheManager", "useCachedData$default$2", "4.2"),

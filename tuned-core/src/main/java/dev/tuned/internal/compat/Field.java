@@ -1,11 +1,13 @@
 package dev.tuned.internal.compat;
 
+import org.apache.spark.sql.catalyst.plans.logical.AppendData;
 import org.apache.spark.sql.catalyst.plans.logical.Range;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
+import org.apache.spark.sql.execution.datasources.InsertIntoHadoopFsRelationCommand;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.PartitionedFile;
+import org.apache.spark.sql.execution.datasources.SaveIntoDataSourceCommand;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 
 /**
@@ -15,8 +17,9 @@ import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 public enum Field {
   DATA_FILTERS(FileSourceScanExec.class, "dataFilters"),
   RELATION(FileSourceScanExec.class, "relation"),
-  GLOBAL(Sort.class, "global"),
-  CHILD(Sort.class, "child"),
+  QUERY(SaveIntoDataSourceCommand.class, "query"),
+  OPTIONS(InsertIntoHadoopFsRelationCommand.class, "options"),
+  WRITE_OPTIONS(AppendData.class, "writeOptions"),
   OUTPUT(LogicalRelation.class, "output"),
   START(PartitionedFile.class, "start"),
   LENGTH(PartitionedFile.class, "length"),

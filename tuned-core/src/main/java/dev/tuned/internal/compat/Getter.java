@@ -23,16 +23,18 @@ import org.apache.spark.sql.catalyst.plans.logical.Deduplicate;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.LocalTableScanExec;
 import org.apache.spark.sql.execution.MapGroupsExec;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlanInfo;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
+import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.PartitionDirectory;
+import org.apache.spark.sql.execution.datasources.V1WriteCommand;
 import org.apache.spark.sql.execution.joins.BroadcastHashJoinExec;
 import org.apache.spark.sql.execution.metric.SQLMetricInfo;
 import org.apache.spark.sql.execution.ui.SparkListenerDriverAccumUpdates;
@@ -71,8 +73,7 @@ public record Getter<T>(Class<?> owner, String name, Class<T> element) {
       new Getter<>(RepartitionByExpression.class, "partitionExpressions", Expression.class);
   public static final Getter<Attribute> DEDUPLICATION_KEYS =
       new Getter<>(Deduplicate.class, "keys", Attribute.class);
-  public static final Getter<Expression> ORDER =
-      new Getter<>(Sort.class, "order", Expression.class);
+
   public static final Getter<Expression> WINDOW_EXPRESSION =
       new Getter<>(WindowExec.class, "windowExpression", Expression.class);
   public static final Getter<Expression> PARTITION_SPEC =
@@ -96,6 +97,10 @@ public record Getter<T>(Class<?> owner, String name, Class<T> element) {
       new Getter<>(PartitionDirectory.class, "files", FileStatusWithMetadata.class);
   public static final Getter<Path> ROOT_PATHS =
       new Getter<>(FileIndex.class, "rootPaths", Path.class);
+  public static final Getter<Attribute> PARTITION_COLUMNS =
+      new Getter<>(V1WriteCommand.class, "partitionColumns", Attribute.class);
+  public static final Getter<ShufflePartitionSpec> PARTITION_SPECS =
+      new Getter<>(AQEShuffleReadExec.class, "partitionSpecs", ShufflePartitionSpec.class);
   public static final Getter<String> BUCKET_COLUMN_NAMES =
       new Getter<>(BucketSpec.class, "bucketColumnNames", String.class);
   public static final Getter<String> SORT_COLUMN_NAMES =

@@ -1,8 +1,6 @@
 package dev.tuned.internal.plan;
 
 import dev.tuned.internal.compat.CaseClass;
-import dev.tuned.internal.compat.Field;
-import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import java.util.List;
@@ -12,7 +10,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Repartition;
-import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.functions;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import scala.Option;
@@ -36,23 +33,6 @@ public final class Partitions {
     return Plans.nodes(Plans.analyzed(dataset)).stream()
         .flatMap(node -> Plans.expressions(node).stream())
         .anyMatch(Expressions::isOpaque);
-  }
-
-  /**
-   * If the plan ends in a global sort, gives that sort's own shuffle so many partitions. A cached
-   * sort is left alone, since another plan would not find the cache.
-   */
-  public static <T> Optional<Dataset<T>> sortedInto(Dataset<T> dataset, int count) {
-    if (!(last(dataset) instanceof Sort sort && sort.global())
-        || !(Shapes.belowProjections(Plans.freshQuery(dataset).withCachedData()) instanceof Sort)) {
-      return Optional.empty();
-    }
-    LogicalPlan ranged =
-        CaseClass.REPARTITION_BY_EXPRESSION.create(
-            Scala.seq(Getter.ORDER.of(sort)), sort.child(), Option.apply(count), Option.empty());
-    LogicalPlan local = Field.CHILD.replaceIn(Field.GLOBAL.replaceIn(sort, false), ranged);
-    return Optional.of(
-        Plans.datasetLike(dataset, Shapes.replaceBelowProjections(Plans.analyzed(dataset), local)));
   }
 
   /** Shuffles, and has AQE merge and split the partitions to so many shuffled bytes. */

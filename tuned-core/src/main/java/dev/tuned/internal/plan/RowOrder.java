@@ -44,7 +44,8 @@ public final class RowOrder {
         .orElse(true);
   }
 
-  private static boolean hasSort(LogicalPlan plan) {
+  /** Returns whether the plan may sort anywhere, whatever becomes of that order. */
+  public static boolean hasSort(LogicalPlan plan) {
     return Plans.nodes(plan).stream()
         .anyMatch(
             node ->

@@ -8,8 +8,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.Generate;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
@@ -25,23 +23,6 @@ public final class Shapes {
   public static boolean isOneRow(Dataset<?> dataset) {
     return belowProjections(Plans.analyzed(dataset)) instanceof Aggregate aggregate
         && Getter.GROUPING_EXPRESSIONS.of(aggregate).isEmpty();
-  }
-
-  /** Returns whether the Dataset makes several rows of one, as {@code explode} does. */
-  public static boolean explodes(Dataset<?> dataset) {
-    return has(dataset, Generate.class);
-  }
-
-  public static boolean aggregates(Dataset<?> dataset) {
-    return has(dataset, Aggregate.class);
-  }
-
-  public static boolean joins(Dataset<?> dataset) {
-    return has(dataset, Join.class);
-  }
-
-  private static boolean has(Dataset<?> dataset, Class<? extends LogicalPlan> operator) {
-    return Plans.nodes(Plans.analyzed(dataset)).stream().anyMatch(operator::isInstance);
   }
 
   /** Returns the stored size of all the Dataset's sources, or infinity if one is not files. */

@@ -121,11 +121,6 @@ public final class Stability {
         && Sources.giveSameRows(spark, root);
   }
 
-  /** Returns whether a retried task must give the same rows, in all their columns. */
-  public boolean isSameOnRetry() {
-    return sameRowsOnRetry && Collections.disjoint(Expressions.outputs(root), unstable);
-  }
-
   /** Returns whether a retried task gives each row at the same position, whatever its values. */
   public boolean keepsPositions() {
     return Plans.nodes(root).stream().allMatch(this::keepsPositions);

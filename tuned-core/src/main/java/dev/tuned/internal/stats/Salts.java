@@ -14,8 +14,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -23,7 +21,6 @@ import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.MonotonicallyIncreasingID;
-import org.apache.spark.sql.catalyst.expressions.SparkPartitionID;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
@@ -41,30 +38,6 @@ public final class Salts {
   private static final Budget BUDGET = Budget.ofHeads(8, 1 << 14, 4 << 20);
 
   private Salts() {}
-
-  /**
-   * Returns a hash of the whole row, for a query that reads all of it anyway. In place of values
-   * that a retry may change it takes the row's position where that stays, and else its partition.
-   */
-  public static Column ofRow(Dataset<?> dataset) {
-    Stability stability = Stability.of(dataset);
-    List<Expression> values = new ArrayList<>(stability.stableColumns());
-    if (!stability.isSameOnRetry()) {
-      if (stability.keepsPositions()) {
-        return Plans.column(ofPosition());
-      }
-      values.add(new SparkPartitionID());
-    }
-    return Plans.column(hash(values));
-  }
-
-  /**
-   * Returns what to shuffle by, to spread all the rows evenly. That is nothing where a round robin
-   * is safe: it sorts the rows by their values, so a retry that changes one would move the others.
-   */
-  public static List<Column> forEvenShuffle(Dataset<?> dataset) {
-    return Stability.of(dataset).isSameOnRetry() ? List.of() : List.of(ofRow(dataset));
-  }
 
   private static Expression ofPosition() {
     return hash(List.of(new MonotonicallyIncreasingID()));

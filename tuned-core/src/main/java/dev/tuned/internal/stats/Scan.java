@@ -103,6 +103,11 @@ public final class Scan {
     return plan.schema();
   }
 
+  /** Returns all the columns of the source. */
+  public StructType sourceSchema() {
+    return leaf.schema();
+  }
+
   /** Returns how the source is stored, or nothing if Tuned does not read sources of its kind. */
   public Optional<Storage> storage() {
     return source.get().map(SampledSource::storage);
@@ -181,17 +186,6 @@ public final class Scan {
         .get()
         .flatMap(it -> Jobs.measure(spark, "reading footers", it::partitionShares))
         .orElse(List.of());
-  }
-
-  /**
-   * If the files lie in directories by the scan's columns, returns what each task reads of each.
-   */
-  public Optional<List<List<Double>>> sharesByDirectory() {
-    Set<String> columns = Set.copyOf(List.of(schema().fieldNames()));
-    return source.get().orElse(null) instanceof FileSource files
-        ? Jobs.measure(spark, "reading footers", () -> files.sharesByDirectory(columns))
-            .flatMap(it -> it)
-        : Optional.empty();
   }
 
   /**

@@ -55,6 +55,12 @@ public final class SizeEstimator {
         .orElse(all);
   }
 
+  /** Returns how the rows of a plan lie. It spends no job on their width. */
+  public static Distribution ofRows(Stats stats) {
+    return distribution(
+        stats.scans().stream().map(Scan::withoutColumns).toList(), new StructType());
+  }
+
   static Distribution distribution(List<Scan> scans, StructType schema) {
     if (scans.isEmpty()
         || scans.size() > MOST_SOURCES

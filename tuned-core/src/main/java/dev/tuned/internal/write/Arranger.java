@@ -1,249 +1,142 @@
 package dev.tuned.internal.write;
 
-import static org.apache.spark.sql.functions.length;
-import static org.apache.spark.sql.functions.when;
-
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.plan.Columns;
-import dev.tuned.internal.plan.Keys;
-import dev.tuned.internal.plan.Partitions;
-import dev.tuned.internal.plan.RowOrder;
-import dev.tuned.internal.plan.Shapes;
-import dev.tuned.internal.stats.Distribution;
-import dev.tuned.internal.stats.KeyCounts;
-import dev.tuned.internal.stats.Lineage;
-import dev.tuned.internal.stats.Salts;
-import dev.tuned.internal.stats.Scan;
-import dev.tuned.internal.stats.SizeEstimator;
-import dev.tuned.internal.stats.Stats;
 import dev.tuned.partition.Action;
-import dev.tuned.size.DataSize;
 import java.util.List;
-import java.util.Optional;
-import java.util.OptionalLong;
-import java.util.stream.Stream;
+import java.util.OptionalDouble;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.types.StringType;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.catalog.BucketSpec;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.internal.SQLConf;
 
-/** Measures what is to be written, and arranges its rows in tasks that give good files. */
-public final class Arranger {
-  private static final double TINY_SHARE = 1.0 / 128;
+/** Arranges the rows of one write as {@link WritePlanner} decides, or as they were asked for. */
+final class Arranger {
+  private final Write write;
+  private final Dataset<Row> query;
+  private final SQLConf conf;
 
-  /** Rows ready for Spark's writer, and the choice behind them. */
-  public record Arranged(Dataset<?> rows, Step step) {}
+  Arranger(Write write) {
+    this.write = write;
+    query = write.query;
+    conf = write.spark.sessionState().conf();
+  }
 
-  private final Dataset<?> dataset;
-  private final List<String> partitionBy;
-  private final boolean keepsOrder;
-  private final boolean tiny;
-  private final Distribution input;
-  private final RowSizes sizes;
-  private final FilePlanner files;
+  Arranged arrange() {
+    Arranged arranged = spread();
+    if (write.options.sortBy().isEmpty()) {
+      return arranged;
+    }
+    // The writer sorts by directory unless the rows already are, and that would undo this sort.
+    Column[] order =
+        Columns.concat(columns(write.directory()), columns(write.find(write.options.sortBy())));
+    return new Arranged(
+        arranged.rows().sortWithinPartitions(order), arranged.step(), arranged.options());
+  }
 
-  /** The names are the Dataset's own spellings of its top-level columns. */
-  public Arranger(
-      Dataset<?> dataset,
-      List<String> partitionBy,
-      List<String> sortBy,
-      DataSize target,
-      Encodings encodings,
-      boolean canRoll) {
-    this.dataset = dataset;
-    this.partitionBy = partitionBy;
-    keepsOrder = sortBy.isEmpty() && RowOrder.mayBeSorted(dataset);
-    tiny = isTiny(target);
-    input = tiny ? Distribution.UNKNOWN : SizeEstimator.distribution(dataset.select(new Column[0]));
-    List<String> written =
-        Stream.concat(sortBy.stream(), Stream.of(dataset.columns()))
-            .distinct()
-            .filter(name -> !partitionBy.contains(name))
-            .toList();
-    int sorted = (int) written.stream().filter(sortBy::contains).count();
-    Dataset<?> stored = dataset.select(Columns.literally(written));
-    sizes =
-        tiny
-            ? RowSizes.guess(stored.schema())
-            : RowSizes.measure(stored, sorted, input.estimate().rows(), target, encodings);
-    files =
-        new FilePlanner(
-            Math.max(1, target.bytes() / sizes.onDisk()),
-            written.size(),
-            target,
-            Sessions.cores(dataset.sparkSession()),
-            canRoll);
+  private Arranged spread() {
+    if (write.sink.buckets().isPresent()) {
+      return bucketed(write.sink.buckets().get());
+    }
+    if (!write.options.zOrderBy().isEmpty()) {
+      return new ZOrder(write).arrange();
+    }
+    Step step = new WritePlanner(write).plan();
+    return switch (step.action()) {
+      case LEAVE -> left(step);
+      case COALESCE ->
+          new Arranged(
+              query.coalesce(step.count()),
+              rolling(step, largest(write.survey().distribution().coalescedTo(step.count()))));
+      case SHUFFLE, REBALANCE -> canSplit() ? rebalanced(step.reason()) : grouped(step);
+    };
+  }
+
+  private Arranged bucketed(BucketSpec spec) {
+    if (!write.options.zOrderBy().isEmpty()) {
+      WriteRequest.refuse("The table is bucketed, so it cannot be Z-ordered. Use sortBy.");
+    }
+    if (!write.asked
+        || (Getter.SORT_COLUMN_NAMES.of(spec).isEmpty() && new WritePlanner(write).keepsOrder())) {
+      return new Arranged(query, Step.KEEP_ORDER);
+    }
+    List<Column> keys = columns(write.named(Getter.BUCKET_COLUMN_NAMES.of(spec)));
+    return new Arranged(
+        query.repartition(spec.numBuckets(), keys.toArray(Column[]::new)),
+        Step.of(Action.SHUFFLE, spec.numBuckets(), "the table has that many buckets"));
+  }
+
+  /** A task with too many rows starts new files as it goes, but only where Tuned was asked. */
+  private Arranged left(Step step) {
+    if (!write.asked || !write.mayFillAFile(write.survey().tasks())) {
+      return new Arranged(query, step);
+    }
+    List<Double> tasks =
+        write.directory().isEmpty() ? write.survey().distribution().partitionRows() : List.of();
+    return new Arranged(query, rolling(step, largest(tasks)));
+  }
+
+  /** AQE does not split a shuffle that has a single partition. */
+  private boolean canSplit() {
+    return conf.adaptiveExecutionEnabled()
+        && conf.numShufflePartitions() > 1
+        && (Boolean)
+            conf.getConf(SQLConf.ADAPTIVE_OPTIMIZE_SKEWS_IN_REBALANCE_PARTITIONS_ENABLED());
   }
 
   /**
-   * Returns whether the write is so small that measuring would take about as long, and would end in
-   * a shuffle that AQE can size as well.
+   * Sends all the rows of a directory to one partition, which AQE splits between the outputs of the
+   * map tasks if it is too large. That takes no salt, so a retried task sends its rows to the same
+   * place. And rows that were neighbours stay so, and compress as well as before.
    */
-  private boolean isTiny(DataSize target) {
-    boolean shuffles =
-        Shapes.aggregates(dataset)
-            ? !Shapes.isOneRow(dataset)
-            : Shapes.joins(dataset) && !partitionBy.isEmpty();
-    return shuffles
-        && !Shapes.explodes(dataset)
-        && Shapes.fileBytes(dataset) < TINY_SHARE * target.bytes();
-  }
+  private Arranged rebalanced(String reason) {
+    RowSizes sizes = write.sizes();
+    double fileRows = write.fileRows(sizes);
 
-  public Arranged arrange() {
-    OptionalLong rows = sizes.measured() ? input.estimate().rows() : OptionalLong.empty();
-    if (keepsOrder) {
-      return sorted(rows);
-    }
-    if (rows.isEmpty()) {
-      return atRunTime(
-          tiny
-              ? "the sources are too small to be worth measuring"
-              : "the size is known only at run time");
-    }
-    return partitionBy.isEmpty() ? flat() : partitioned((double) rows.getAsLong());
-  }
-
-  /** Returns the number of buckets. An unknown size is taken to be that of the largest source. */
-  public int buckets() {
-    double rows =
-        input.estimate().rows().isPresent()
-            ? (double) input.estimate().rows().getAsLong()
-            : Lineage.of(dataset).stream()
-                .mapToDouble(scan -> scan.sourceRows().orElse(0))
-                .max()
-                .orElse(0);
-    double share =
-        partitionBy.isEmpty()
-            ? 1
-            : Stats.keys(dataset, directory())
-                .map(counts -> counts.topRows() / Math.max(1, counts.rows()))
-                .orElse(1.0);
-    return files.bucketsFor(rows * share);
-  }
-
-  private Arranged sorted(OptionalLong rows) {
-    if (rows.isPresent() && partitionBy.isEmpty()) {
-      int count = files.filesFor((double) rows.getAsLong());
-      Optional<? extends Dataset<?>> resized = Partitions.sortedInto(dataset, count);
-      if (resized.isPresent()) {
-        return new Arranged(
-            resized.get(),
-            Step.of(
-                Action.SHUFFLE,
-                count,
-                "the sort's own shuffle can cut "
-                    + files.size((double) rows.getAsLong())
-                    + " into files"));
-      }
-    }
-    return new Arranged(dataset, Step.KEEP_ORDER.rollingAt(roll()));
-  }
-
-  private Arranged flat() {
-    Step step = files.plan(input, input.plainRead() && !Partitions.runsUserCode(dataset));
+    List<Column> keys =
+        write.directory().isEmpty() ? List.of(functions.lit(0)) : columns(write.directory());
     return new Arranged(
-        switch (step.action()) {
-          case LEAVE, REBALANCE -> dataset;
-          case COALESCE -> dataset.coalesce(step.count());
-          case SHUFFLE -> evenlyOver(step.count());
-        },
-        step);
+        FullFiles.rebalanced(query, keys, fileRows * sizes.shuffled()),
+        rolling(Step.of(Action.REBALANCE, reason), OptionalDouble.of(fileRows)));
   }
 
-  private Dataset<?> evenlyOver(int tasks) {
-    List<Column> salt = tasks == 1 ? List.of() : Salts.forEvenShuffle(dataset);
-    return salt.isEmpty()
-        ? dataset.repartition(tasks)
-        : dataset.repartition(tasks, salt.toArray(Column[]::new));
-  }
-
-  private Arranged partitioned(double rows) {
-    Optional<OptionalLong> asItLies = rowsByDirectory(rows).flatMap(files::goodRoll);
-    if (asItLies.isPresent() || input.partitionRows().size() == 1) {
-      return new Arranged(
-          dataset,
-          Step.of(Action.LEAVE, "no directory's rows are scattered over tasks")
-              .rollingAt(asItLies.orElseGet(this::roll)));
+  /** Without AQE, one task writes all of a directory, however large that is. */
+  private Arranged grouped(Step step) {
+    boolean flat = write.directory().isEmpty();
+    boolean small =
+        write.survey().rows().orElse(Double.POSITIVE_INFINITY) <= write.fileRows(write.sizes());
+    if (!small && (flat || !write.asked)) {
+      return left(Step.of(Action.LEAVE, "AQE is off, and the rows may be too many for one task"));
     }
-    Keys directory = directory();
-    boolean mayBeLarge = rows > files.fileRows() / 4;
-    Optional<Directories> planned =
-        (mayBeLarge ? Stats.keys(dataset, directory) : Optional.of(KeyCounts.NONE))
-            .map(counts -> Directories.plan(counts, rows, files))
-            .filter(Directories::isPractical);
-    if (planned.isEmpty()) {
-      return atRunTime("the directories are too many, or too hard to sample, to plan one by one");
-    }
-    Directories directories = planned.get();
-    Column task = directories.taskOf(Plans.column(directory.fingerprint()), Salts.ofRow(dataset));
-    String reason =
-        files.size(rows)
-            + " goes to directories that are scattered over tasks"
-            + (directories.large().isEmpty()
-                ? ""
-                : ", and " + directories.large().size() + " need tasks of their own");
+    int tasks = flat ? 1 : Math.min(conf.numShufflePartitions(), write.survey().tasks());
     return new Arranged(
-        Partitions.assigned(dataset, task, directories.tasks()),
-        Step.of(Action.SHUFFLE, directories.tasks(), reason).rollingAt(files.safetyRoll(rows)));
+        flat
+            ? query.repartition(1)
+            : query.repartition(tasks, columns(write.directory()).toArray(Column[]::new)),
+        rolling(Step.of(Action.SHUFFLE, tasks, step.reason()), OptionalDouble.empty()));
   }
 
-  /**
-   * If the source lies in the same directories, returns the rows that each task reads from each.
-   */
-  private Optional<List<List<Double>>> rowsByDirectory(double rows) {
-    List<Scan> scans = Lineage.of(dataset.select(Columns.literally(partitionBy)));
-    return scans.size() != 1 || input.partitionRows().isEmpty() || scans.get(0).isShuffled()
-        ? Optional.empty()
-        : scans
-            .get(0)
-            .sharesByDirectory()
-            .map(
-                all ->
-                    all.stream()
-                        .map(shares -> shares.stream().map(share -> share * rows).toList())
-                        .toList());
-  }
-
-  private Arranged atRunTime(String reason) {
-    List<Column> by = directoryColumns();
-    if (!Sessions.isAdaptive(dataset.sparkSession())) {
-      return new Arranged(
-          by.isEmpty() ? dataset : dataset.repartition(by.toArray(Column[]::new)),
-          Step.of(by.isEmpty() ? Action.LEAVE : Action.SHUFFLE, reason + ", and AQE is off")
-              .rollingAt(roll()));
+  /** Bounds the files of a task that has about so many rows for one directory. */
+  private Step rolling(Step step, OptionalDouble taskRows) {
+    if (write.limitsRows() || !write.sizes().measured() || !write.sink.takesOptions()) {
+      return step;
     }
-    long shuffled = Math.round(files.fileRows() * sizes.shuffled());
-    return new Arranged(
-        by.isEmpty()
-            ? FullFiles.rebalanced(
-                dataset,
-                Salts.forEvenShuffle(dataset),
-                Math.round(files.leastRows() * sizes.shuffled()),
-                shuffled)
-            : Partitions.rebalanced(dataset, by, shuffled),
-        Step.of(Action.REBALANCE, reason)
-            .rollingAt(
-                sizes.measured() ? files.safetyRoll(Double.MAX_VALUE) : OptionalLong.empty()));
+    double fileRows = write.fileRows(write.sizes());
+    return step.rollingAt(
+        taskRows.isPresent()
+            ? FilePlanner.rowsPerFile(taskRows.getAsDouble(), fileRows)
+            : (long) Math.ceil(fileRows));
   }
 
-  private OptionalLong roll() {
-    return files.canRoll() && sizes.measured()
-        ? OptionalLong.of((long) Math.ceil(files.fileRows()))
-        : OptionalLong.empty();
+  private static OptionalDouble largest(List<Double> rows) {
+    return rows.stream().mapToDouble(Double::doubleValue).max();
   }
 
-  private Keys directory() {
-    return Keys.grouping(dataset, directoryColumns());
-  }
-
-  /** Spark writes empty text to the directory for null. */
-  private List<Column> directoryColumns() {
-    return Stream.of(Columns.literally(partitionBy))
-        .map(column -> isText(column) ? when(length(column).gt(0), column) : column)
-        .toList();
-  }
-
-  private boolean isText(Column column) {
-    return dataset.select(column).schema().fields()[0].dataType() instanceof StringType;
+  private static List<Column> columns(List<Attribute> attributes) {
+    return attributes.stream().map(Plans::column).toList();
   }
 }

@@ -31,29 +31,27 @@ import org.apache.spark.sql.execution.datasources.DataSource$;
 import org.apache.spark.sql.execution.datasources.FileFormat;
 import org.apache.spark.sql.execution.datasources.OutputWriter;
 import org.apache.spark.sql.execution.datasources.OutputWriterFactory;
+import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
 import org.apache.spark.sql.execution.datasources.v2.FileDataSourceV2;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /** Encodes sampled rows with the very writer and options that the real write will use. */
-public final class Encodings {
+final class Encodings {
   private final SparkSession spark;
   private final FileFormat format;
   private final Map<String, String> options;
 
-  private Encodings(SparkSession spark, FileFormat format, Map<String, String> options) {
+  Encodings(SparkSession spark, FileFormat format, Map<String, String> options) {
     this.spark = spark;
     this.format = format;
     this.options = options;
   }
 
-  /** Returns nothing for a format that does not write files, or that Spark does not know. */
-  public static Optional<Encodings> of(
-      SparkSession spark, String format, Map<String, String> options) {
-    String name = format.equalsIgnoreCase("delta") ? "parquet" : format;
-    return Jobs.measure(
-        spark, "finding a format", () -> new Encodings(spark, fileFormat(spark, name), options));
+  /** Throws for a format that does not write files, or that Spark does not know. */
+  static Encodings of(SparkSession spark, String format, Map<String, String> options) {
+    return new Encodings(spark, fileFormat(spark, format), options);
   }
 
   private static FileFormat fileFormat(SparkSession spark, String name) {
@@ -73,6 +71,11 @@ public final class Encodings {
     }
   }
 
+  /** Returns about how many bytes this format takes for one in memory. */
+  double usualShare() {
+    return format instanceof TextBasedFileFormat ? 1.5 : 0.4;
+  }
+
   /**
    * Returns the size of a file of some of the sample's rows. It is written to a temporary folder on
    * the driver, and deleted at once.
@@ -80,7 +83,14 @@ public final class Encodings {
    * @param share of each slice's rows, how many to take
    * @param sortedBy how many of the leading columns to sort by
    */
-  public Optional<Long> fileBytes(Sample sample, StructType schema, double share, int sortedBy) {
+  Optional<Long> fileBytes(Sample sample, StructType schema, double share, int sortedBy) {
+    if (!format
+        .getClass()
+        .getName()
+        .matches("org\\.apache\\.spark\\.sql\\.(execution|avro)\\..*")) {
+      // Any other writer may do more than write the file that it is given.
+      return Optional.empty();
+    }
     return Jobs.measure(
         spark,
         "encoding a sample",
@@ -124,7 +134,7 @@ public final class Encodings {
   }
 
   /** Returns the size of the sample's rows in a shuffle. */
-  public long shuffleBytes(Sample sample) {
+  long shuffleBytes(Sample sample) {
     SparkConf conf = spark.sparkContext().getConf();
     CountingOutputStream counter = new CountingOutputStream(ByteStreams.nullOutputStream());
     try (var output =

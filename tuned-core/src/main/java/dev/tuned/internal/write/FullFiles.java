@@ -1,94 +1,130 @@
 package dev.tuned.internal.write;
 
 import dev.tuned.internal.compat.CaseClass;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.plan.Partitions;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.TunedRule;
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.CoalescedPartitionSpec;
+import org.apache.spark.sql.execution.PartialReducerPartitionSpec;
+import org.apache.spark.sql.execution.ShufflePartitionSpec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec;
 import org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec;
-import scala.Option;
 
 /**
- * Keeps AQE from cutting a write into files that are too small.
+ * Splits the large directories of a sized write into equal files, and starts the largest first.
  *
- * <p>AQE takes the size of a rebalance only as a ceiling, and gives every core a partition of down
- * to 1 MB. The setting against that would slow the whole query.
+ * <p>AQE fills one piece after another, which leaves a small last file. And a task that writes a
+ * full file takes far longer than the others, so it would hold up the stage if it started last.
  */
-public final class FullFiles {
-  private static final TreeNodeTag<Long> LEAST_BYTES = new TreeNodeTag<>("tuned.leastBytes");
+final class FullFiles extends TunedRule<SparkPlan> {
+  private static final TreeNodeTag<Long> FILE_BYTES = new TreeNodeTag<>("tuned.fileBytes");
 
-  private FullFiles() {}
+  /** What AQE leaves whole, or merges, is no larger than so many files. */
+  private static final double ADVISORY_FILES = 1.2;
 
-  /**
-   * Shuffles the rows evenly, into partitions between the two sizes where there are enough.
-   *
-   * @param salt what spreads the rows, or nothing for a round robin
-   */
-  public static <T> Dataset<T> rebalanced(
-      Dataset<T> dataset, List<Column> salt, long leastBytes, long mostBytes) {
-    Dataset<T> rebalanced = Partitions.rebalanced(dataset, salt, mostBytes);
+  private record Piece(ShufflePartitionSpec spec, long bytes) {}
+
+  FullFiles(SparkSession spark) {
+    super(spark, RuleName.FULL_FILES);
+  }
+
+  /** Shuffles by the keys, and marks that shuffle for this rule, which touches no other. */
+  static Dataset<Row> rebalanced(Dataset<Row> rows, List<Column> keys, double fileBytes) {
+    Dataset<Row> rebalanced =
+        Partitions.rebalanced(rows, keys, Math.round(ADVISORY_FILES * fileBytes));
     Shapes.belowProjections(Plans.analyzed(rebalanced))
-        .setTagValue(LEAST_BYTES, Math.max(1, leastBytes));
+        .setTagValue(FILE_BYTES, Math.max(1, Math.round(fileBytes)));
     return rebalanced;
   }
 
-  /** The rule, which touches only the shuffles that {@link #rebalanced} has marked. */
-  public static final class Rule extends TunedRule<SparkPlan> {
-    public Rule(SparkSession spark) {
-      super(spark, RuleName.FULL_FILES);
+  @Override
+  protected SparkPlan rewrite(SparkPlan plan) {
+    if (!(plan instanceof AQEShuffleReadExec read
+        && read.child() instanceof ShuffleQueryStageExec stage)) {
+      return plan.mapChildren(this::rewrite);
     }
-
-    @Override
-    protected SparkPlan rewrite(SparkPlan plan) {
-      SparkPlan source = plan instanceof AQEShuffleReadExec read ? read.child() : plan;
-      if (!(source instanceof ShuffleQueryStageExec stage)) {
-        return plan.mapChildren(this::rewrite);
-      }
-      Optional<SparkPlan> merged =
-          Scala.optional(stage.logicalLink())
-              .flatMap(logical -> Scala.optional(logical.getTagValue(LEAST_BYTES)))
-              .filter(least -> conf().coalesceShufflePartitionsEnabled())
-              .flatMap(least -> merged(stage, least, plan.outputPartitioning().numPartitions()));
-      merged.ifPresent(
-          read -> announce("merge partitions", "they would make files below the target size"));
-      return merged.orElse(plan);
-    }
+    return Scala.optional(stage.logicalLink())
+        .flatMap(logical -> Scala.optional(logical.getTagValue(FILE_BYTES)))
+        .flatMap(fileBytes -> pieces(read, stage, fileBytes))
+        .<SparkPlan>map(specs -> CaseClass.AQE_SHUFFLE_READ_EXEC.create(stage, Scala.seq(specs)))
+        .orElse(plan);
   }
 
-  /** The rows were spread evenly, so equal runs of partitions have equal sizes. */
-  private static Optional<SparkPlan> merged(ShuffleQueryStageExec stage, long least, int present) {
-    long[] bytes = Plans.partitionBytes(stage).orElse(new long[0]);
-    long files = Math.max(1, Arrays.stream(bytes).sum() / least);
-    if (files >= present || files > bytes.length) {
+  private Optional<List<ShufflePartitionSpec>> pieces(
+      AQEShuffleReadExec read, ShuffleQueryStageExec stage, long fileBytes) {
+    Optional<List<MapStatus>> outputs =
+        Scala.optional(stage.mapStats()).flatMap(it -> outputsOf(it.shuffleId()));
+    if (outputs.isEmpty()) {
       return Optional.empty();
     }
-    List<CoalescedPartitionSpec> runs =
-        IntStream.range(0, (int) files)
-            .mapToObj(
-                file -> run(bytes, startOf(file, files, bytes), startOf(file + 1, files, bytes)))
-            .toList();
-    return Optional.of(CaseClass.AQE_SHUFFLE_READ_EXEC.create(stage, Scala.seq(runs)));
+    List<List<Piece>> partitions = new ArrayList<>();
+    for (ShufflePartitionSpec spec : Getter.PARTITION_SPECS.of(read)) {
+      if (spec instanceof CoalescedPartitionSpec merged) {
+        long bytes = Scala.optional(merged.dataSize()).map(Long.class::cast).orElse(0L);
+        partitions.add(List.of(new Piece(spec, bytes)));
+      } else if (!(spec instanceof PartialReducerPartitionSpec part)) {
+        return Optional.empty();
+      } else if (part.startMapIndex() == 0) {
+        partitions.add(split(part.reducerIndex(), outputs.get(), fileBytes));
+      }
+    }
+    return Optional.of(
+        partitions.stream()
+            .sorted(Comparator.comparingLong(pieces -> -pieces.get(0).bytes))
+            .flatMap(List::stream)
+            .map(Piece::spec)
+            .toList());
   }
 
-  private static int startOf(long file, long files, long[] partitions) {
-    return (int) (file * partitions.length / files);
+  /** Returns nothing while the output of a lost executor is missing. */
+  private static Optional<List<MapStatus>> outputsOf(int shuffle) {
+    var tracker = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
+    MapStatus[] outputs = tracker.shuffleStatuses().apply(shuffle).mapStatuses().clone();
+    return Stream.of(outputs).allMatch(Objects::nonNull)
+        ? Optional.of(List.of(outputs))
+        : Optional.empty();
   }
 
-  private static CoalescedPartitionSpec run(long[] bytes, int from, int until) {
-    return new CoalescedPartitionSpec(
-        from, until, Option.apply(Arrays.stream(bytes, from, until).sum()));
+  /** The pieces take each map output once, whatever the sizes say. */
+  private List<Piece> split(int reducer, List<MapStatus> outputs, long fileBytes) {
+    long[] sizes = outputs.stream().mapToLong(output -> output.getSizeForBlock(reducer)).toArray();
+    long remaining = LongStream.of(sizes).sum();
+    int files = FilePlanner.fullFiles((double) remaining / fileBytes, Sessions.cores(spark));
+    List<Piece> pieces = new ArrayList<>();
+    int from = 0;
+    long filled = 0;
+    for (int next = 1; next <= sizes.length; next++) {
+      filled += sizes[next - 1];
+      int filesLeft = files - pieces.size();
+      if (next == sizes.length
+          || (filesLeft > 1 && filled > 0 && filled + sizes[next] / 2 >= remaining / filesLeft)) {
+        pieces.add(new Piece(new PartialReducerPartitionSpec(reducer, from, next, filled), filled));
+        remaining -= filled;
+        filled = 0;
+        from = next;
+      }
+    }
+    return pieces;
   }
 }

@@ -1,6 +1,7 @@
 package dev.tuned.internal.write;
 
 import dev.tuned.internal.stats.Distribution;
+import dev.tuned.internal.write.Costs.Spread;
 import dev.tuned.partition.Action;
 import dev.tuned.size.DataSize;
 import dev.tuned.size.SizeEstimate;
@@ -47,16 +48,18 @@ public record RepartitionPlanner(
           size + (byColumns ? " must be grouped by the columns" : " may lie unevenly"));
     }
     String lies = size + " lies in " + present + (present == 1 ? " partition" : " partitions");
-    if (present < 2 * wanted && isFine(input.partitionRows(), busy)) {
-      return Step.of(Action.LEAVE, present, lies + ", which is fine");
+
+    Costs costs = new Costs((double) bytes(), cores, strict);
+    boolean canCoalesce =
+        present > wanted && isFine(input.coalescedTo(wanted), busy) && (wanted >= cores || cheap);
+    if (!isFine(input.partitionRows(), busy)) {
+      return Step.of(
+          canCoalesce ? Action.COALESCE : Action.SHUFFLE, wanted, lies + ", too few or too uneven");
     }
-    if (present <= wanted || !isFine(input.coalescedTo(wanted), busy)) {
-      return Step.of(Action.SHUFFLE, wanted, lies + ", too few or too uneven");
-    }
-    return wanted >= cores || cheap
-        ? Step.of(Action.COALESCE, wanted, lies + ", more than it needs")
-        : Step.of(
-            Action.SHUFFLE, wanted, lies + ", and coalescing would throttle the work before it");
+    Action action = costs.cheapest(Spread.of(present), Spread.of(wanted), canCoalesce);
+    return action == Action.LEAVE
+        ? Step.of(action, present, lies + ", which is fine")
+        : Step.of(action, wanted, lies + ", more than it needs");
   }
 
   /** No partition is far over the target, or holds up the other cores. */

@@ -1,6 +1,7 @@
 package dev.tuned.internal.write;
 
 import dev.tuned.partition.Action;
+import dev.tuned.partition.WritePlan;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
@@ -28,11 +29,15 @@ public record Step(Action action, OptionalInt partitions, OptionalLong rowsPerFi
     return (int) Math.max(1, Math.min(MOST_PARTITIONS, partitions));
   }
 
-  Step rollingAt(OptionalLong rows) {
-    return new Step(action, partitions, rows, reason);
+  Step rollingAt(long rows) {
+    return new Step(action, partitions, OptionalLong.of(rows), reason);
   }
 
   public int count() {
     return partitions.orElseThrow();
+  }
+
+  public WritePlan asWritePlan() {
+    return new WritePlan(action, partitions, rowsPerFile, reason);
   }
 }

@@ -7,6 +7,8 @@ public final class WriteExtension {
   private WriteExtension() {}
 
   public static void addTo(SparkSessionExtensions extensions) {
-    extensions.injectQueryStageOptimizerRule(FullFiles.Rule::new);
+    extensions.injectPlanNormalizationRule(SizedWrites::new);
+    extensions.injectPlanNormalizationRule(spark -> new SizedWrites.Refusals());
+    extensions.injectQueryStageOptimizerRule(FullFiles::new);
   }
 }

@@ -2,54 +2,50 @@ package dev.tuned.internal.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tuned.internal.stats.Distribution;
-import dev.tuned.internal.stats.KeyCounts;
+import dev.tuned.internal.write.FilePlanner.Directories;
 import dev.tuned.partition.Action;
-import dev.tuned.size.DataSize;
-import dev.tuned.size.SizeEstimate;
-import java.util.Collections;
-import java.util.Optional;
-import java.util.OptionalLong;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FilePlannerTest {
-  private static FilePlanner planner(double fileRows, int columns, int cores) {
-    return new FilePlanner(fileRows, columns, DataSize.ofMegabytes(128), cores, true);
-  }
+  private static final double ROW_BYTES = 64;
+  private static final double FILE_ROWS = 5e6;
 
-  @ParameterizedTest
+  @ParameterizedTest(name = "{0}")
   @CsvSource({
-    "50000, 1000, 2, 2, true, LEAVE, 2",
-    "50000, 1000, 2, 8, false, COALESCE, 2",
-    "50000, 1000, 64, 8, true, COALESCE, 2",
-    "50000, 1000, 64, 8, false, SHUFFLE, 2",
-    "50000, 1000, 2, 1, true, LEAVE, 1",
-    "20000, 1000, 2, 2, true, COALESCE, 1",
-    "5000000, 10, 2, 2, true, COALESCE, 1",
-    "100000, 1000, 2, 2, true, COALESCE, 1"
+    "scattered over days, 200, 3e6, 30, 30, 2, false, SHUFFLE",
+    "the same on a cluster, 200, 3e6, 30, 30, 400, false, SHUFFLE",
+    "already by day, 200, 2e8, 30, 1.2, 2, false, LEAVE",
+    "scattered but in large pieces, 8, 8e7, 10, 10, 2, false, LEAVE",
+    "crumbs of a filter, 200, 1e4, 1, 1, 2, false, SHUFFLE",
+    "small splits of a plain read, 40, 2e7, 1, 1, 2, true, COALESCE",
+    "one file would idle the other cores, 16, 2e6, 1, 1, 16, true, LEAVE",
+    "good files as they lie, 20, 1e8, 1, 1, 2, true, LEAVE",
+    "fewer rows than tasks, 200, 3, 1, 1, 2, false, LEAVE"
   })
-  void wideRowsThatFillNoFileKeepSeveralCores(
-      long rows, int columns, int cores, int tasks, boolean cheap, Action action, int files) {
-    SizeEstimate size =
-        new SizeEstimate(OptionalLong.of(rows), Optional.empty(), SizeEstimate.Source.FOOTERS);
-    var input = new Distribution(size, Collections.nCopies(tasks, (double) rows / tasks), cheap);
+  void rowsMoveOnlyWhereThatRemovesManySmallFiles(
+      String name,
+      int tasks,
+      double rows,
+      double all,
+      double ofATask,
+      int cores,
+      boolean plainRead,
+      Action action) {
+    Costs costs = new Costs(rows * ROW_BYTES, cores, false);
+    var planner = new FilePlanner(tasks, rows, FILE_ROWS, new Directories(all, ofATask), costs);
 
-    Step step = planner(120e6 / columns, columns, cores).plan(input, cheap);
-
-    assertThat(step.action()).isEqualTo(action);
-    assertThat(step.count()).isEqualTo(files);
+    assertThat(planner.plan(plainRead).action()).isEqualTo(action);
   }
 
   @ParameterizedTest
-  @CsvSource({"10, 650000", "100, 650000", "1024, 16384"})
-  void fewerRowsAreWorthAFileIfTheyAreWide(int columns, double rows) {
-    assertThat(planner(1e6, columns, 2).leastRows()).isEqualTo(rows);
-  }
+  @ValueSource(doubles = {0.1, 1, 1.3, 1.4, 1.7, 2.4, 2.8, 9.5})
+  void aTasksLastFileIsNoCrumb(double files) {
+    double rows = files * FILE_ROWS;
+    double limit = (double) FilePlanner.rowsPerFile(rows, FILE_ROWS);
 
-  @ParameterizedTest
-  @CsvSource({"10000, 4", "3000000, 16", "1000000000, 100"})
-  void directoriesShareMoreTasksAsTheirRowsGrow(double rows, int tasks) {
-    assertThat(Directories.plan(KeyCounts.NONE, rows, planner(2e7, 8, 2)).tasks()).isEqualTo(tasks);
+    assertThat(limit).isLessThanOrEqualTo(1.5 * FILE_ROWS);
+    assertThat(rows % limit).isGreaterThanOrEqualTo(Math.min(rows, 0.4 * FILE_ROWS));
   }
 }

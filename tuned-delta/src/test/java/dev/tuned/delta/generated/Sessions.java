@@ -85,6 +85,7 @@ final class Sessions {
 
   private SparkSession newTuned(Map<String, String> settings) {
     SparkSession spark = template.newSession();
+    spark.conf().set(TunedKeys.EXCLUDED, "");
     LOW_THRESHOLDS.forEach((key, value) -> spark.conf().set(key, value));
     return with(settings, spark);
   }

@@ -1,9 +1,5 @@
 package dev.tuned.internal.stats.sample;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.mapping;
-import static java.util.stream.Collectors.toList;
-
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Range;
 import com.google.common.hash.Hasher;
@@ -21,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -232,33 +227,5 @@ public final class FileSource implements SampledSource {
             .filter(group -> bytes.contains(group.start() + group.bytes() / 2))
             .mapToLong(Group::rows)
             .sum();
-  }
-
-  /**
-   * If the files lie in directories by exactly these columns, returns for each directory the shares
-   * of the rows that separate tasks read from it.
-   */
-  public Optional<List<List<Double>>> sharesByDirectory(Set<String> columns) {
-    if (!Set.of(relation.partitionSchema().fieldNames()).equals(columns)) {
-      return Optional.empty();
-    }
-    List<List<PartitionedFile>> pieces =
-        partitions.stream()
-            .map(
-                task ->
-                    Arrays.stream(task.files())
-                        .collect(groupingBy(PartitionedFile::partitionValues)))
-            .flatMap(byDirectory -> byDirectory.values().stream())
-            .toList();
-    List<Double> shares = shares(pieces);
-    return Optional.of(
-        List.copyOf(
-            IntStream.range(0, pieces.size())
-                .boxed()
-                .collect(
-                    groupingBy(
-                        at -> pieces.get(at).get(0).partitionValues(),
-                        mapping(shares::get, toList())))
-                .values()));
   }
 }

@@ -93,6 +93,10 @@ public final class Sample {
     return collected.stream().mapToLong(List::size).sum();
   }
 
+  public List<List<UnsafeRow>> collectedBySlice() {
+    return List.copyOf(collected);
+  }
+
   /** Returns the first of each slice's collected rows. */
   public List<UnsafeRow> collected(double share) {
     return collected.stream()

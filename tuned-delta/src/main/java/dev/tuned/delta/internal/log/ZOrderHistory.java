@@ -1,5 +1,6 @@
 package dev.tuned.delta.internal.log;
 
+import dev.tuned.internal.runtime.ZOrderNote;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +16,7 @@ import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * The Z-orders that the log still records, whoever ran them.
+ * The Z-orders that the log still records, whoever ran them, and the writes that Tuned Z-ordered.
  *
  * <p>What counts is which files each of them wrote, and not its predicate or its place in the
  * history. So an append that committed during a Z-order, a later compaction and a RESTORE all need
@@ -96,8 +97,11 @@ public final class ZOrderHistory {
 
   private static Stream<Object[]> zOrder(long version, Stream<String> lines) {
     return lines.flatMap(line -> Json.action(line, "commitInfo")).findFirst().stream()
-        .filter(commit -> commit.path("operation").asText().equals("OPTIMIZE"))
-        .map(commit -> commit.at("/operationParameters/zOrderBy").asText())
+        .map(
+            commit ->
+                commit.path("operation").asText().equals("OPTIMIZE")
+                    ? commit.at("/operationParameters/zOrderBy").asText()
+                    : ZOrderNote.columnsIn(commit.path("userMetadata").asText()))
         .filter(names -> !Json.names(names).isEmpty())
         .map(names -> new Object[] {version, names});
   }

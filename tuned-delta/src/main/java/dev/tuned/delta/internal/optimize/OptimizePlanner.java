@@ -92,18 +92,21 @@ public final class OptimizePlanner {
 
   private Rule zOrdering(List<Partition> partitions, FileSizes sizes) {
     List<String> columns = zOrder.stream().map(ColumnPath::name).toList();
+    Skipping skipping = new Skipping(table, zOrder);
     return new Rule(
         partitions,
-        each ->
-            new PlannedRewrite(
-                each,
-                each.isZOrderedBy(columns) ? FileCount.NONE : each.all(),
-                chosenSize
-                    .<Layout>map(Layout.Curve::new)
-                    .orElseGet(() -> sizes.forZOrder(each.all().size(), columns.size()))),
+        each -> {
+          Layout layout =
+              chosenSize
+                  .<Layout>map(Layout.Curve::new)
+                  .orElseGet(() -> sizes.forZOrder(each.all().size(), columns.size()));
+          boolean done =
+              each.isZOrderedBy(columns) || (!request.full() && skipping.isAsGoodAs(each, layout));
+          return new PlannedRewrite(each, done ? FileCount.NONE : each.all(), layout);
+        },
         request.full()
             ? "are forced by full()"
-            : "have changed since a Z-order by " + columns + ", or have none in the log");
+            : "have changed since a Z-order by " + columns + ", or are not in one");
   }
 
   private Rule clustering(List<Partition> partitions, DataSize target) {
