@@ -192,6 +192,15 @@ class UnchangedWritesTest extends WriteFixture {
   }
 
   @Test
+  void aFewRowsThatAreComputedHugeAreNotTakenForSmall() {
+    Dataset<Row> documents =
+        tuned.range(0, 600, 1, 8).selectExpr("repeat('x', 100000) || id % 3 AS body");
+
+    assertThat(shuffledBy(() -> documents.write().parquet(path("out")))).isZero();
+    assertThat(files("out").size()).isGreaterThan(1);
+  }
+
+  @Test
   void aSmallWriteRunsNoFurtherJob() {
     tuned.range(0, 1000, 1, 2).selectExpr("id", "id % 3 AS day").write().parquet(path("in"));
     Dataset<Row> input = tuned.read().parquet(path("in")).filter("id > 5");

@@ -16,6 +16,7 @@ import dev.tuned.internal.stats.sample.Sample;
 import dev.tuned.internal.stats.sample.Storage;
 import dev.tuned.internal.write.FilePlanner.Directories;
 import dev.tuned.size.DataSize;
+import dev.tuned.size.SizeEstimate;
 import java.util.Comparator;
 import java.util.List;
 import java.util.OptionalDouble;
@@ -83,13 +84,19 @@ final class WriteSurvey {
     return optimized.containsPattern(TreePattern.GENERATE());
   }
 
-  /** Returns the decoded size of a row, by the footers or by a guess. */
+  /** Returns the decoded size of a row, by the footers, or else by a sample or a guess. */
   double rowBytes() {
     return rowBytes.get();
   }
 
   private double weighRow() {
-    return stats.rowBytes();
+    SizeEstimate size =
+        knowsWidths() || optimized.containsPattern(TreePattern.JOIN())
+            ? SizeEstimate.UNKNOWN
+            : stats.size();
+    return size.size().isPresent() && size.rows().orElse(0) > 0
+        ? (double) size.size().get().bytes() / size.rows().getAsLong()
+        : stats.rowBytes();
   }
 
   /** Returns the rows that the query reads, taking a join to have those of its largest side. */
@@ -141,7 +148,7 @@ final class WriteSurvey {
         && !Partitions.runsUserCode(query);
   }
 
-  /** Only footers tell the width of text, and one task might be left with rows of any size. */
+  /** Only footers tell the width of text, and only of text that is written as it was read. */
   private boolean knowsWidths() {
     return Shapes.variableColumns(optimized.schema()) == 0
         || (stats.sources().stream().allMatch(scan -> scan.footers().isPresent())

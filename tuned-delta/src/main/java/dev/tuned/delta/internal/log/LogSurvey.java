@@ -130,7 +130,7 @@ public final class LogSurvey {
     Column stale = deleted.gt(coalesce(rows, lit(0)).multiply(FileGroup.STALE_SHARE));
     return withZOrders(files.coalesce(tasksForLog(table)))
         .groupBy(
-            partitionValues().as("values"),
+            partitionValues(table).as("values"),
             col(ZOrderHistory.VERSION),
             col("tags").getItem("ZCUBE_ID").as("cube"),
             col("tags").getItem("ZCUBE_ZORDER_BY").as("clusteredBy"),
@@ -152,7 +152,7 @@ public final class LogSurvey {
         : files.join(history.files(), col("path").equalTo(col(ZOrderHistory.PATH)), "left");
   }
 
-  private Column partitionValues() {
+  static Column partitionValues(DeltaInternals table) {
     return array(
             Arrays.stream(table.partitionSchema().fields())
                 .map(field -> col("partitionValues").getItem(DeltaInternals.physicalName(field)))

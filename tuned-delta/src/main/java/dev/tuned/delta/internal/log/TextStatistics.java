@@ -52,10 +52,15 @@ public final class TextStatistics {
         && shared.codePointCount(0, shared.length()) >= keptLength(table);
   }
 
-  private static Column bound(String which, ColumnPath column) {
+  static Column bound(String which, ColumnPath column) {
+    return statistic(which, column, column.type());
+  }
+
+  /** Returns one of a file's statistics of a column, such as {@code nullCount}. */
+  static Column statistic(String which, ColumnPath column, DataType valueType) {
     List<String> path = new ArrayList<>(List.of(which));
     column.fields().forEach(field -> path.add(DeltaInternals.physicalName(field)));
-    DataType type = column.type();
+    DataType type = valueType;
     for (int depth = path.size() - 1; depth >= 0; depth--) {
       type = new StructType().add(path.get(depth), type);
     }

@@ -5,6 +5,7 @@ import dev.tuned.delta.TableHealth;
 import dev.tuned.delta.TableHealth.Advice;
 import dev.tuned.delta.TableHealth.PartitionHealth;
 import dev.tuned.delta.TableHealth.Remedy;
+import dev.tuned.delta.internal.log.ColumnPath;
 import dev.tuned.delta.internal.log.DeltaInternals;
 import dev.tuned.delta.internal.log.DeltaSettings;
 import dev.tuned.delta.internal.log.FileGroup;
@@ -103,8 +104,17 @@ public final class HealthCheck {
   }
 
   private Predicate<Partition> adviseOnZOrder() {
-    Predicate<Partition> changed = partition -> !partition.isZOrderedBy(orderedBy);
     FileSizes sizes = new FileSizes(partitions);
+    Skipping skipping =
+        new Skipping(
+            table,
+            orderedBy.stream()
+                .flatMap(name -> ColumnPath.find(table.session(), table.schema(), name).stream())
+                .toList());
+    Predicate<Partition> changed =
+        each ->
+            !each.isZOrderedBy(orderedBy)
+                && !skipping.isAsGoodAs(each, layoutFor(each.all(), sizes));
     advise(
         Remedy.OPTIMIZE,
         changed,
@@ -126,11 +136,14 @@ public final class HealthCheck {
     return changed.bytes() + changed.files() * BYTES_TO_OPEN_A_FILE;
   }
 
+  private Layout layoutFor(FileCount files, FileSizes sizes) {
+    return DeltaSettings.size(table.session(), DeltaSettings.MAX_FILE_SIZE)
+        .<Layout>map(Layout.Curve::new)
+        .orElseGet(() -> sizes.forZOrder(files.size(), orderedBy.size()));
+  }
+
   private boolean hasTooFewFiles(FileCount files, FileSizes sizes) {
-    Layout layout =
-        DeltaSettings.size(table.session(), DeltaSettings.MAX_FILE_SIZE)
-            .<Layout>map(Layout.Curve::new)
-            .orElseGet(() -> sizes.forZOrder(files.size(), orderedBy.size()));
+    Layout layout = layoutFor(files, sizes);
     // A grid over columns with few values has few files, however often it is written again.
     return (layout instanceof Layout.Curve || files.files() == 1)
         && files
