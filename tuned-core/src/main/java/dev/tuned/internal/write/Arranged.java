@@ -1,5 +1,6 @@
 package dev.tuned.internal.write;
 
+import dev.tuned.internal.write.sink.Sink;
 import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;

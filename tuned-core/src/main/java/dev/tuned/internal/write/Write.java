@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.write.WriteRequest.Options;
 import dev.tuned.internal.write.WriteRequest.OrderColumn;
+import dev.tuned.internal.write.sink.Sink;
 import dev.tuned.size.DataSize;
 import java.util.List;
 import java.util.Optional;

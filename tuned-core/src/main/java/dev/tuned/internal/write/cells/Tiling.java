@@ -1,4 +1,4 @@
-package dev.tuned.internal.write;
+package dev.tuned.internal.write.cells;
 
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -13,27 +13,27 @@ import org.jspecify.annotations.Nullable;
  * So a look-up by any of k columns opens about one in n^(1/k) of n files, which is what a Z-order
  * is for. A Z-order curve is cut wherever a file is full, and its files overlap; cells never do.
  */
-final class Tiling {
+public final class Tiling {
   /** A sampled row's keys, and the bytes on disk that it stands for. */
-  static final class Point {
+  public static final class Point {
     private final @Nullable Object[] keys;
     private final double bytes;
 
-    Point(@Nullable Object[] keys, double bytes) {
+    public Point(@Nullable Object[] keys, double bytes) {
       this.keys = keys;
       this.bytes = bytes;
     }
   }
 
   /** A part of a directory. */
-  sealed interface Tile extends Serializable {}
+  public sealed interface Tile extends Serializable {}
 
   /** The rows of one file, or of several if they are many and their keys are all alike. */
-  static final class Cell implements Tile {
+  public static final class Cell implements Tile {
     private static final long serialVersionUID = 1;
 
-    final double bytes;
-    final int[] tasks;
+    public final double bytes;
+    public final int[] tasks;
 
     Cell(double bytes, int files) {
       this.bytes = bytes;
@@ -51,25 +51,26 @@ final class Tiling {
   private final double maxFileBytes;
   private final List<Cell> cells = new ArrayList<>();
 
-  Tiling(List<Comparator<@Nullable Object>> orders, double maxFileBytes) {
+  public Tiling(List<Comparator<@Nullable Object>> orders, double maxFileBytes) {
     this.orders = orders;
     this.maxFileBytes = maxFileBytes;
   }
 
   /** Returns the cells that have been cut. */
-  List<Cell> cells() {
+  public List<Cell> cells() {
     return cells;
   }
 
-  static double bytes(List<Point> points) {
+  public static double bytes(List<Point> points) {
     return points.stream().mapToDouble(point -> point.bytes).sum();
   }
 
   /** Cuts the points into about so many cells, by this column and those after it. */
-  Tile cut(List<Point> points, int column, int count) {
+  public Tile cut(List<Point> points, int column, int count) {
     double bytes = bytes(points);
     if (count <= 1 || column == orders.size()) {
-      Cell cell = new Cell(bytes, Step.capped(Math.min(count, Math.ceil(bytes / maxFileBytes))));
+      Cell cell =
+          new Cell(bytes, (int) Math.max(1, Math.min(count, Math.ceil(bytes / maxFileBytes))));
       cells.add(cell);
       return cell;
     }

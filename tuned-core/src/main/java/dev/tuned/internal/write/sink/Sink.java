@@ -1,4 +1,4 @@
-package dev.tuned.internal.write;
+package dev.tuned.internal.write.sink;
 
 import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Field;
@@ -13,7 +13,7 @@ import org.apache.spark.sql.execution.datasources.FileFormat;
 import scala.Tuple2;
 
 /** A command that writes the rows of a query to files. */
-interface Sink {
+public interface Sink {
   String MAX_RECORDS = "maxRecordsPerFile";
 
   /** Returns the analyzed query. */

@@ -1,4 +1,4 @@
-package dev.tuned.internal.write;
+package dev.tuned.internal.write.sink;
 
 import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Getter;
@@ -17,8 +17,8 @@ import org.apache.spark.sql.execution.datasources.V1WriteCommand;
  * A write to one of Spark's file formats or to a Hive table. Each way to write those ends in such a
  * command, and a CREATE TABLE AS SELECT runs one of its own.
  */
-record FileSink(V1WriteCommand command) implements Sink {
-  static Optional<Sink> of(LogicalPlan plan) {
+public record FileSink(V1WriteCommand command) implements Sink {
+  public static Optional<Sink> of(LogicalPlan plan) {
     return plan instanceof V1WriteCommand command && !writesDeltasLog(plan)
         ? Optional.of(new FileSink(command))
         : Optional.empty();

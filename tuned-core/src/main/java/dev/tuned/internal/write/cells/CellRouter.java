@@ -1,9 +1,9 @@
-package dev.tuned.internal.write;
+package dev.tuned.internal.write.cells;
 
-import dev.tuned.internal.write.Tiling.Cell;
-import dev.tuned.internal.write.Tiling.Slabs;
-import dev.tuned.internal.write.Tiling.Start;
-import dev.tuned.internal.write.Tiling.Tile;
+import dev.tuned.internal.write.cells.Tiling.Cell;
+import dev.tuned.internal.write.cells.Tiling.Slabs;
+import dev.tuned.internal.write.cells.Tiling.Start;
+import dev.tuned.internal.write.cells.Tiling.Tile;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -27,14 +27,14 @@ public final class CellRouter implements Serializable {
   private final int tasks;
   private transient volatile @Nullable List<Comparator<@Nullable Object>> orders;
 
-  CellRouter(List<DataType> types, Map<Long, Tile> directories, int tasks) {
+  public CellRouter(List<DataType> types, Map<Long, Tile> directories, int tasks) {
     this.types = types.toArray(DataType[]::new);
     this.directories = new HashMap<>(directories);
     this.tasks = tasks;
   }
 
   /** Returns Spark's order for each type, with nulls first. */
-  static List<Comparator<@Nullable Object>> ordersOf(List<DataType> types) {
+  public static List<Comparator<@Nullable Object>> ordersOf(List<DataType> types) {
     return types.stream()
         .map(
             type -> Comparator.<@Nullable Object>nullsFirst(TypeUtils.getInterpretedOrdering(type)))

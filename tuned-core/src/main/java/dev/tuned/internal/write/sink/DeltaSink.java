@@ -1,4 +1,4 @@
-package dev.tuned.internal.write;
+package dev.tuned.internal.write.sink;
 
 import com.google.common.base.Suppliers;
 import dev.tuned.internal.compat.Call;
@@ -32,7 +32,7 @@ import org.apache.spark.sql.types.StructType;
  * runs one of the latter on a staged table. Delta may be absent, so it is known by its classes'
  * names.
  */
-final class DeltaSink implements Sink {
+public final class DeltaSink implements Sink {
   private static final String DELTA = "org.apache.spark.sql.delta.";
   private static final String SETTINGS = "spark.databricks.";
   private static final int DEFAULT_PREFIX_LENGTH = 32;
@@ -55,7 +55,7 @@ final class DeltaSink implements Sink {
     options = Sink.caseless(scalaOptions);
   }
 
-  static Optional<Sink> of(SparkSession spark, LogicalPlan plan) {
+  public static Optional<Sink> of(SparkSession spark, LogicalPlan plan) {
     if (plan instanceof SaveIntoDataSourceCommand save
         && save.dataSource() instanceof TableProvider source
         && isDeltas(source)) {
@@ -117,7 +117,7 @@ final class DeltaSink implements Sink {
   }
 
   /** Returns how many characters of text the statistics of a file keep. */
-  int textPrefixLength() {
+  public int textPrefixLength() {
     return property("dataSkippingStringPrefixLength")
         .or(() -> setting("io.skipping.stringPrefixLength"))
         .map(Integer::parseInt)
@@ -125,7 +125,7 @@ final class DeltaSink implements Sink {
   }
 
   /** Returns whether the column lies past those for which Delta keeps statistics. */
-  boolean keepsNoStatisticsOf(String column) {
+  public boolean keepsNoStatisticsOf(String column) {
     int kept =
         property("dataSkippingNumIndexedCols")
             .map(Integer::parseInt)
@@ -143,7 +143,7 @@ final class DeltaSink implements Sink {
   }
 
   /** Returns the option that notes a Z-order in the commit, unless the user has a note for it. */
-  Map<String, String> recording(List<String> zOrderBy) {
+  public Map<String, String> recording(List<String> zOrderBy) {
     return options.containsKey("userMetadata")
             || setting("delta.commitInfo.userMetadata").isPresent()
         ? Map.of()
