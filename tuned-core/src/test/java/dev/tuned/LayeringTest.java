@@ -45,6 +45,7 @@ class LayeringTest {
           "events",
           "kryo",
           "comet",
+          "scan",
           "aggregate",
           "join",
           "write",

@@ -1,12 +1,21 @@
 package dev.tuned.internal;
 
 import dev.tuned.internal.aggregate.DecimalSums;
+import dev.tuned.internal.aggregate.EarlyAggregates;
+import dev.tuned.internal.aggregate.EarlyDistincts;
+import dev.tuned.internal.aggregate.ExpandAggregates;
 import dev.tuned.internal.join.BroadcastGuard;
-import dev.tuned.internal.join.SafeRuntimeFilters;
 import dev.tuned.internal.join.SkewJoins;
+import dev.tuned.internal.join.filter.RuntimeFilters;
 import dev.tuned.internal.join.hash.HashJoins;
+import dev.tuned.internal.join.nested.NotInJoins;
+import dev.tuned.internal.join.nested.OrJoins;
+import dev.tuned.internal.join.nested.RangeJoins;
+import dev.tuned.internal.join.order.JoinOrder;
 import dev.tuned.internal.reuse.copy.CacheExtension;
 import dev.tuned.internal.runtime.TemplateSwitch;
+import dev.tuned.internal.scan.Preparation;
+import dev.tuned.internal.scan.SharedScans;
 import dev.tuned.internal.write.WriteExtension;
 import java.util.Collections;
 import java.util.Set;
@@ -30,10 +39,19 @@ public final class TunedExtension implements SparkSessionExtensionsProvider {
       extensions.injectPlanNormalizationRule(TemplateSwitch::new);
       WriteExtension.addTo(extensions);
       CacheExtension.addTo(extensions);
+      extensions.injectPreCBORule(SharedScans::new);
+      extensions.injectPreCBORule(Preparation::new);
+      extensions.injectPreCBORule(JoinOrder::new);
+      extensions.injectPreCBORule(NotInJoins::new);
+      extensions.injectPreCBORule(RangeJoins::new);
+      extensions.injectPreCBORule(OrJoins::new);
+      extensions.injectPreCBORule(EarlyDistincts::new);
+      extensions.injectPreCBORule(ExpandAggregates::new);
+      extensions.injectPreCBORule(EarlyAggregates::new);
       extensions.injectPreCBORule(SkewJoins::new);
       extensions.injectPreCBORule(BroadcastGuard::new);
+      extensions.injectPreCBORule(RuntimeFilters::new);
       extensions.injectPreCBORule(DecimalSums.Rule::new);
-      extensions.injectPlannerStrategy(SafeRuntimeFilters::new);
       extensions.injectRuntimeOptimizerRule(HashJoins.Rule::new);
     }
     return BoxedUnit.UNIT;

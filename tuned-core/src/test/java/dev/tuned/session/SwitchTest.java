@@ -3,7 +3,6 @@ package dev.tuned.session;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.internal.compat.Configuration;
-import dev.tuned.internal.join.BloomFilters;
 import dev.tuned.internal.reuse.copy.CacheExtension;
 import dev.tuned.testing.Logs;
 import dev.tuned.testing.Operators;
@@ -43,7 +42,7 @@ class SwitchTest {
     spark.sql("SET " + ENABLED + " = False");
     assertThat(planIn(spark)).isEqualTo(plain);
     assertThat(Configuration.entries(spark))
-        .doesNotContainKey(BloomFilters.APPLICATION_SIDE_THRESHOLD);
+        .doesNotContainKey("spark.sql.bucketing.coalesceBucketsInJoin.enabled");
 
     spark.conf().unset(ENABLED);
     assertThat(planIn(spark)).isEqualTo(tuned);
@@ -55,14 +54,15 @@ class SwitchTest {
     spark.conf().set(PARTITIONS, 5);
     spark.conf().set(ENABLED, false);
     spark.range(1).count();
-    spark.conf().set(BloomFilters.CREATION_SIDE_THRESHOLD, "3m");
+    spark.conf().set("spark.sql.adaptive.advisoryPartitionSizeInBytes", "3m");
     assertThat(spark.conf().get(PARTITIONS)).isEqualTo("5");
 
     spark.conf().set(ENABLED, true);
     spark.range(1).count();
     assertThat(spark.conf().get(PARTITIONS)).isEqualTo("5");
-    assertThat(spark.conf().get(BloomFilters.CREATION_SIDE_THRESHOLD)).isEqualTo("3m");
-    assertThat(spark.conf().get(BloomFilters.APPLICATION_SIDE_THRESHOLD)).isEqualTo("256m");
+    assertThat(spark.conf().get("spark.sql.adaptive.advisoryPartitionSizeInBytes")).isEqualTo("3m");
+    assertThat(spark.conf().get("spark.sql.bucketing.coalesceBucketsInJoin.enabled"))
+        .isEqualTo("true");
   }
 
   @Test

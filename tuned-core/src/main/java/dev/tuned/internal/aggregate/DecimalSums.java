@@ -18,12 +18,10 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Add;
-import org.apache.spark.sql.catalyst.expressions.BitwiseAnd;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.MakeDecimal;
 import org.apache.spark.sql.catalyst.expressions.Multiply;
-import org.apache.spark.sql.catalyst.expressions.ShiftRight;
 import org.apache.spark.sql.catalyst.expressions.UnscaledValue;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
@@ -47,7 +45,6 @@ import scala.Option;
  * average has the same sum within it.
  */
 public final class DecimalSums {
-  private static final int PART_BITS = 21;
   private static final int MOST_DIGITS_SPARK_ADDS_AS_LONGS = 8;
   private static final int MOST_DIGITS_SPARK_AVERAGES_AS_DOUBLES = 11;
 
@@ -86,7 +83,7 @@ public final class DecimalSums {
         && !NativePlans.includes(spark, node);
   }
 
-  private static LogicalPlan withSumsInParts(LogicalPlan aggregate) {
+  static LogicalPlan withSumsInParts(LogicalPlan aggregate) {
     return aggregate.mapExpressions(root -> Plans.rewrite(root, DecimalSums::inParts));
   }
 
@@ -117,12 +114,16 @@ public final class DecimalSums {
         && type.scale() >= 0;
   }
 
-  /** Spark's own last step divides, so the rounding is Spark's. */
   private static Expression averageInParts(AggregateExpression call, Average average) {
-    Map<Expression, Expression> buffers =
-        Map.of(
-            average.sum(), sumInParts(call, average.child(), average.sum().dataType()),
-            average.count(), like(call, CaseClass.COUNT.create(average.child())));
+    return quotient(
+        average,
+        sumInParts(call, average.child(), average.sum().dataType()),
+        like(call, CaseClass.COUNT.create(average.child())));
+  }
+
+  /** Returns an average from its sum and count. Spark's own last step divides, and so rounds. */
+  static Expression quotient(Average average, Expression sum, Expression count) {
+    Map<Expression, Expression> buffers = Map.of(average.sum(), sum, average.count(), count);
     return Plans.rewrite(
         (Expression) Call.EVALUATE_EXPRESSION.on(average),
         node -> buffers.getOrDefault(node, node));
@@ -131,20 +132,18 @@ public final class DecimalSums {
   private static Expression sumInParts(
       AggregateExpression call, Expression value, DataType result) {
     DecimalType type = (DecimalType) value.dataType();
-    int parts = 1 + (BigInteger.TEN.pow(type.precision()).bitLength() - 1) / PART_BITS;
+    int parts = 1 + (BigInteger.TEN.pow(type.precision()).bitLength() - 1) / LongParts.BITS;
     Expression total =
         IntStream.range(0, parts)
             .mapToObj(
-                part -> worth(like(call, new Sum(bits(value, part, parts))), part, type.scale()))
+                part ->
+                    worth(
+                        like(call, new Sum(LongParts.part(new UnscaledValue(value), part, parts))),
+                        part,
+                        type.scale()))
             .reduce(Add::new)
             .orElseThrow();
     return new Cast(total, result, Option.empty());
-  }
-
-  /** The highest part keeps the sign, and all the bits that are left. */
-  private static Expression bits(Expression value, int part, int parts) {
-    Expression shifted = new ShiftRight(new UnscaledValue(value), literal(part * PART_BITS));
-    return part == parts - 1 ? shifted : new BitwiseAnd(shifted, literal((1L << PART_BITS) - 1));
   }
 
   /** Returns a call of another function, over the same rows. */
@@ -156,6 +155,6 @@ public final class DecimalSums {
     Expression sum = new MakeDecimal(sumOfPart, Decimal.MAX_LONG_DIGITS() + 1, scale, true);
     return part == 0
         ? sum
-        : new Multiply(sum, literal(BigDecimal.valueOf(1L << (part * PART_BITS))));
+        : new Multiply(sum, literal(BigDecimal.valueOf(1L << (part * LongParts.BITS))));
   }
 }

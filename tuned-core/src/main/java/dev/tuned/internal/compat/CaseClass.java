@@ -2,8 +2,11 @@ package dev.tuned.internal.compat;
 
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
+import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.CreateNamedStruct;
+import org.apache.spark.sql.catalyst.expressions.Greatest;
 import org.apache.spark.sql.catalyst.expressions.In;
+import org.apache.spark.sql.catalyst.expressions.Least;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.ScalarSubquery;
 import org.apache.spark.sql.catalyst.expressions.XxHash64;
@@ -13,6 +16,7 @@ import org.apache.spark.sql.catalyst.expressions.objects.AssertNotNull;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
 import org.apache.spark.sql.catalyst.optimizer.InlineCTE;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
@@ -42,17 +46,21 @@ public record CaseClass<T>(Class<T> type) {
       new CaseClass<>(AssertNotNull.class);
   public static final CaseClass<AttributeReference> ATTRIBUTE_REFERENCE =
       new CaseClass<>(AttributeReference.class);
+  public static final CaseClass<Coalesce> COALESCE = new CaseClass<>(Coalesce.class);
   public static final CaseClass<Count> COUNT = new CaseClass<>(Count.class);
   public static final CaseClass<CreateNamedStruct> CREATE_NAMED_STRUCT =
       new CaseClass<>(CreateNamedStruct.class);
   public static final CaseClass<EnsureRequirements> ENSURE_REQUIREMENTS =
       new CaseClass<>(EnsureRequirements.class);
+  public static final CaseClass<Expand> EXPAND = new CaseClass<>(Expand.class);
   public static final CaseClass<Generate> GENERATE = new CaseClass<>(Generate.class);
+  public static final CaseClass<Greatest> GREATEST = new CaseClass<>(Greatest.class);
   public static final CaseClass<In> IN = new CaseClass<>(In.class);
   public static final CaseClass<InMemoryRelation> IN_MEMORY_RELATION =
       new CaseClass<>(InMemoryRelation.class);
   public static final CaseClass<InlineCTE> INLINE_CTE = new CaseClass<>(InlineCTE.class);
   public static final CaseClass<Invoke> INVOKE = new CaseClass<>(Invoke.class);
+  public static final CaseClass<Least> LEAST = new CaseClass<>(Least.class);
   public static final CaseClass<Literal> LITERAL = new CaseClass<>(Literal.class);
   public static final CaseClass<LogicalRelation> LOGICAL_RELATION =
       new CaseClass<>(LogicalRelation.class);

@@ -81,8 +81,8 @@ public final class Plans {
 
   /** Returns the value under the name and identity of another column. */
   public static Expression aliasedAs(Expression value, Attribute column) {
-    return value.equals(column)
-        ? value
+    return value instanceof Attribute same && same.exprId().equals(column.exprId())
+        ? column
         : Members.create(
             Alias.class,
             value,

@@ -5,7 +5,6 @@ import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Broadcasts;
-import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Keys;
 import dev.tuned.internal.plan.Shapes;
@@ -51,8 +50,7 @@ final class JoinInput {
 
   /** Returns whether two reads of this side must give the join the same rows. */
   boolean isRepeatable() {
-    // Delta pins no version in the query of a V2 write, so a commit could come between the reads.
-    return !DeltaScans.hasUnpinnedScan(plan()) && stability.get().isRepeatableFor(join.condition());
+    return Stability.canReadTwice(spark, plan(), join.condition());
   }
 
   /**

@@ -8,6 +8,7 @@ import dev.tuned.internal.join.JoinFacts.BroadcastCheck;
 import dev.tuned.internal.join.Routes.Isolated;
 import dev.tuned.internal.join.Routes.RuntimeFilter;
 import dev.tuned.internal.join.Routes.Salted;
+import dev.tuned.internal.join.filter.BloomFilters;
 import dev.tuned.size.DataSize;
 import java.util.ArrayList;
 import java.util.Arrays;

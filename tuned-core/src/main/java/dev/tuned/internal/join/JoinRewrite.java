@@ -5,9 +5,11 @@ import static dev.tuned.internal.plan.Expressions.alias;
 import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.join.filter.BloomFilters;
 import dev.tuned.internal.join.hash.HashJoins;
 import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.Keys;
+import dev.tuned.internal.plan.Rewrites;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumSet;
@@ -54,10 +56,7 @@ final class JoinRewrite {
 
   LogicalPlan over(Both<LogicalPlan> inputs) {
     routes.broadcast().ifPresentOrElse(side -> addBroadcast(side, inputs), () -> addRoutes(inputs));
-    if (branches.size() == 1) {
-      return branches.get(0);
-    }
-    return CaseClass.UNION.create(Scala.seq(branches));
+    return Rewrites.union(branches);
   }
 
   private void addRoutes(Both<LogicalPlan> inputs) {

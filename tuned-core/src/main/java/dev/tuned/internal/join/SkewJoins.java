@@ -1,15 +1,15 @@
 package dev.tuned.internal.join;
 
-import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Broadcasts;
-import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.EquiJoin;
+import dev.tuned.internal.plan.Rewrites;
+import dev.tuned.internal.plan.WholeQueries;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TunedRule;
+import dev.tuned.internal.scan.Preparation;
 import dev.tuned.join.JoinStrategy;
 import java.util.List;
 import java.util.Optional;
@@ -20,10 +20,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
-import org.apache.spark.sql.connector.catalog.TableCapability;
-import org.apache.spark.sql.execution.datasources.PruneFileSourcePartitions;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /**
@@ -58,24 +55,17 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
   private record Rewritten(LogicalPlan plan, boolean readsTwice) {}
 
   @Override
-  protected LogicalPlan rewrite(LogicalPlan plan) {
-    if (!plan.containsPattern(TreePattern.JOIN())
-        || plan.containsPattern(TreePattern.OUTER_REFERENCE())
-        || plan.isStreaming()
-        || isPlannedAgain(plan)
-        || !(Switches.appliesToEveryQuery(spark) || isForced() || hasRequest(plan))) {
-      return plan;
-    }
-    // Spark prunes a catalog table's partitions only later, and until then takes it to be huge.
-    LogicalPlan pruned = PruneFileSourcePartitions.apply(DeltaScans.prepared(spark, plan));
-    return within(pruned, List.of()).plan();
+  protected boolean mayApplyTo(LogicalPlan plan) {
+    return plan.containsPattern(TreePattern.JOIN())
+        && !plan.isStreaming()
+        && !WholeQueries.isPlannedAgain(plan)
+        && (Switches.appliesToEveryQuery(spark) || isForced() || hasRequest(plan));
   }
 
-  /** A V2 write that falls back to V1, as Delta's does, optimizes its query anew when it runs. */
-  private static boolean isPlannedAgain(LogicalPlan plan) {
-    return plan instanceof V2WriteCommand write
-        && write.table() instanceof DataSourceV2Relation target
-        && target.table().capabilities().contains(TableCapability.V1_BATCH_WRITE);
+  /** A helper's request may come from a session in which no query is prepared unasked. */
+  @Override
+  protected LogicalPlan rewrite(LogicalPlan plan) {
+    return within(Preparation.withScans(spark, plan), List.of()).plan();
   }
 
   private static boolean hasRequest(LogicalPlan plan) {
@@ -103,9 +93,7 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
         Plans.children(plan).stream().map(child -> within(child, reusingBelow)).toList();
     boolean readsTwice = children.stream().anyMatch(Rewritten::readsTwice);
     LogicalPlan rebuilt =
-        (LogicalPlan)
-            Call.WITH_NEW_CHILDREN.on(
-                plan, Scala.seq(children.stream().map(Rewritten::plan).toList()));
+        Rewrites.withChildren(plan, children.stream().map(Rewritten::plan).toList());
     if (join.isEmpty()) {
       return new Rewritten(rebuilt, readsTwice);
     }

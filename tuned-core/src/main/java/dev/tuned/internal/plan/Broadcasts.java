@@ -1,6 +1,7 @@
 package dev.tuned.internal.plan;
 
 import dev.tuned.internal.compat.Plans;
+import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -33,6 +34,15 @@ public final class Broadcasts {
     boolean hinted =
         left ? SPARK.hintToBroadcastLeft(join.hint()) : SPARK.hintToBroadcastRight(join.hint());
     return isPossible(join, left) && (hinted || isSmall(left ? join.left() : join.right(), conf));
+  }
+
+  /**
+   * Returns whether this is the side that Spark broadcasts. Of two small ones it takes the smaller.
+   */
+  public static boolean isBuildSide(Join join, boolean left, SQLConf conf) {
+    return isChosen(join, left, conf)
+        && (!isChosen(join, !left, conf)
+            || SPARK.getSmallerSide(join.left(), join.right()).equals(BuildLeft$.MODULE$) == left);
   }
 
   /** Returns whether Spark broadcasts either side, and so shuffles neither. */

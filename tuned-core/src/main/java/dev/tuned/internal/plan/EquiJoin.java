@@ -10,7 +10,6 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.EqualNullSafe;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
-import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.plans.ExistenceJoin;
@@ -49,21 +48,24 @@ public record EquiJoin(Join join, Keys leftKey, Keys rightKey, boolean hasOtherC
             new EquiJoin(join, new Keys(left), new Keys(right), left.size() < conjuncts.size()));
   }
 
+  /** Returns whether Spark has a key for a join of any type, and so needs no nested loop. */
+  public static boolean hasKey(Join join) {
+    return Rewrites.conjunctsOf(join).stream().anyMatch(it -> !keysOf(it, join).isEmpty());
+  }
+
   /** Returns the left and the right key of an equality between the sides, or else nothing. */
-  private static List<Expression> keysOf(Expression conjunct, Join join) {
+  public static List<Expression> keysOf(Expression conjunct, Join join) {
     if (!(conjunct instanceof EqualTo || conjunct instanceof EqualNullSafe)) {
       return List.of();
     }
     List<Expression> operands = Plans.children(conjunct);
     return Stream.of(operands, Lists.reverse(operands))
-        .filter(keys -> isFrom(keys.get(0), join.left()) && isFrom(keys.get(1), join.right()))
+        .filter(
+            keys ->
+                Expressions.isFrom(keys.get(0), join.left())
+                    && Expressions.isFrom(keys.get(1), join.right()))
         .findFirst()
         .orElse(List.of());
-  }
-
-  private static boolean isFrom(Expression key, LogicalPlan side) {
-    Set<ExprId> inputs = Expressions.inputs(key);
-    return !inputs.isEmpty() && Expressions.outputs(side).containsAll(inputs);
   }
 
   public Expression condition() {

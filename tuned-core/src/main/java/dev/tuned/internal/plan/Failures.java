@@ -2,17 +2,26 @@ package dev.tuned.internal.plan;
 
 import com.google.common.base.Splitter;
 import dev.tuned.internal.compat.Call;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.catalyst.expressions.BinaryArithmetic;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.EvalMode;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Like;
+import org.apache.spark.sql.catalyst.expressions.MakeDecimal;
 import org.apache.spark.sql.catalyst.expressions.RLike;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.Decimal;
@@ -80,6 +89,49 @@ public final class Failures {
         .anyMatch(Failures::canFail);
   }
 
+  /**
+   * Returns whether the plan gives a column that can fail, and that Spark may compute only for the
+   * rows that a join above it keeps. Generated code puts off each column until it is used, so such
+   * a join guards it, and must stay as it is.
+   */
+  public static boolean defersFailure(LogicalPlan plan) {
+    if (plan instanceof Aggregate) {
+      return Getter.AGGREGATE_EXPRESSIONS.of(plan).stream()
+          .anyMatch(Failures::canFailAfterAggregating);
+    }
+    return (plan instanceof Project && Plans.expressions(plan).stream().anyMatch(Failures::canFail))
+        || Plans.children(plan).stream().anyMatch(Failures::defersFailure);
+  }
+
+  /** Returns whether what an aggregate computes from the results of its functions can fail. */
+  public static boolean canFailAfterAggregating(Expression result) {
+    if (result instanceof AggregateExpression || result.foldable()) {
+      return result.foldable() && canFail(result);
+    }
+    return canFailItself(result)
+        || Plans.children(result).stream().anyMatch(Failures::canFailAfterAggregating);
+  }
+
+  /** Returns whether some one row can fail the plan. A sum that overflows does not count. */
+  public static boolean canFailOnOneRow(LogicalPlan plan) {
+    return Plans.nodes(plan).stream().anyMatch(Failures::canFailItselfOnOneRow);
+  }
+
+  /** Returns the same of one operator, without those below it. */
+  public static boolean canFailItselfOnOneRow(LogicalPlan operator) {
+    return Plans.expressions(operator).stream()
+        .map(
+            root ->
+                Plans.rewrite(
+                    root,
+                    node ->
+                        (node instanceof Sum || node instanceof Average)
+                                && !canFail(Plans.children(node).get(0))
+                            ? new Max(new BoundReference(0, node.dataType(), true))
+                            : node))
+        .anyMatch(Failures::canFail);
+  }
+
   /** Returns whether this one node can throw when all its children have given a value. */
   public static boolean canFailItself(Expression node) {
     if (!node.getClass().getName().startsWith("org.apache.spark.sql.catalyst.expressions.")) {
@@ -87,6 +139,9 @@ public final class Failures {
     }
     if (node instanceof Cast cast) {
       return castCanFail(cast);
+    }
+    if (node instanceof MakeDecimal decimal) {
+      return !decimal.nullOnOverflow();
     }
     if (node instanceof Like like) {
       return !constant(like.right())

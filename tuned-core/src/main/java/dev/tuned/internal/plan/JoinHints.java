@@ -4,6 +4,7 @@ import dev.tuned.internal.compat.Scala;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.plans.logical.HintInfo;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
@@ -46,5 +47,11 @@ public final class JoinHints {
     public scala.collection.immutable.Set<String> hintAliases() {
       return Scala.<String>seq(List.of()).toSet();
     }
+  }
+
+  /** Returns whether a helper has left a request on the join. */
+  public static boolean isMarked(Join join) {
+    return Stream.of(true, false)
+        .anyMatch(left -> strategy(join, left).filter(Mark.class::isInstance).isPresent());
   }
 }

@@ -33,10 +33,14 @@ import org.apache.spark.sql.catalyst.optimizer.UnwrapCastInBinaryComparison;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.OneRowRelation;
+import org.apache.spark.sql.types.CalendarIntervalType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.DoubleType;
+import org.apache.spark.sql.types.FloatType;
 import org.apache.spark.sql.types.IntegralType;
 import org.apache.spark.sql.types.MapType;
+import org.apache.spark.sql.types.ObjectType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.UserDefinedType;
 import org.jspecify.annotations.Nullable;
@@ -57,6 +61,11 @@ public final class Keys {
 
   Keys(List<Part> parts) {
     this.parts = parts;
+  }
+
+  /** Returns a join's key, in which a null matches nothing. */
+  public static Keys of(List<Expression> values) {
+    return new Keys(values.stream().map(value -> new Part(value, false)).toList());
   }
 
   /** Returns a grouping key, in which null is a value like any other. */
@@ -195,7 +204,21 @@ public final class Keys {
     return Expressions.hash(hashed);
   }
 
-  static boolean isHashable(DataType type) {
+  /**
+   * Returns whether values that Spark groups together are the same in every way. Zero and minus
+   * zero are not, nor are texts that are equal by a collation.
+   */
+  public static boolean groupsExactly(DataType type) {
+    return isHashable(type)
+        && !type.existsRecursively(
+            part ->
+                part instanceof DoubleType
+                    || part instanceof FloatType
+                    || part instanceof CalendarIntervalType
+                    || part instanceof ObjectType);
+  }
+
+  public static boolean isHashable(DataType type) {
     return !type.existsRecursively(
         part ->
             part instanceof MapType

@@ -8,9 +8,14 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
+import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StructType;
@@ -32,6 +37,17 @@ public final class Shapes {
         .mapToDouble(
             files -> files.map(it -> (double) it.sizeInBytes()).orElse(Double.POSITIVE_INFINITY))
         .sum();
+  }
+
+  /**
+   * Returns whether the operator gives one row for each row of its child, within any limit above.
+   */
+  public static boolean keepsEveryRow(LogicalPlan operator) {
+    return operator instanceof Sort
+        || operator instanceof Window
+        || operator instanceof RepartitionOperation
+        || operator instanceof RebalancePartitions
+        || operator instanceof LocalLimit;
   }
 
   public static LogicalPlan belowProjections(LogicalPlan plan) {

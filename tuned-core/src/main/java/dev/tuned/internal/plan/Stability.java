@@ -121,6 +121,12 @@ public final class Stability {
         && Sources.giveSameRows(spark, root);
   }
 
+  /** Returns whether a rule may read the plan a second time, for these of its columns. */
+  public static boolean canReadTwice(SparkSession spark, LogicalPlan plan, Expression reader) {
+    // Delta pins no version in the query of a V2 write, so a commit could come between the reads.
+    return !DeltaScans.hasUnpinnedScan(plan) && of(spark, plan).isRepeatableFor(reader);
+  }
+
   /** Returns whether a retried task gives each row at the same position, whatever its values. */
   public boolean keepsPositions() {
     return Plans.nodes(root).stream().allMatch(this::keepsPositions);

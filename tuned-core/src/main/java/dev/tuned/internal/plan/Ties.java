@@ -27,7 +27,7 @@ import org.apache.spark.sql.types.FloatType;
  * them differently, so rows taken partly from each could share a {@code row_number}, or have two
  * values for one group's {@code first}.
  */
-final class Ties {
+public final class Ties {
   private static final Set<String> ORDER_FREE_AGGREGATES = Set.of("Count", "Max", "Min");
   private static final Set<String> SUMS = Set.of("Average", "Sum");
 
@@ -73,6 +73,15 @@ final class Ties {
             && (frame.isUnbounded() || frame.frameType().equals(RangeFrame$.MODULE$));
     return !(function instanceof RankLike
         || (takesPeersTogether && function instanceof AggregateExpression && !isOrdered(function)));
+  }
+
+  /** Returns whether the order of an aggregate's input changes at most the last digits of a sum. */
+  public static boolean ignoresOrder(Aggregate aggregate) {
+    return Expressions.all(Plans.expressions(aggregate), AggregateExpression.class)
+        .allMatch(
+            call ->
+                Sets.union(ORDER_FREE_AGGREGATES, SUMS)
+                    .contains(call.aggregateFunction().nodeName()));
   }
 
   /** Returns whether this is an aggregate whose result depends on the order of its rows. */

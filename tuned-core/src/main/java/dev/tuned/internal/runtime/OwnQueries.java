@@ -30,7 +30,7 @@ public final class OwnQueries {
     }
   }
 
-  static boolean isInside() {
+  public static boolean isInside() {
     return INSIDE.get();
   }
 

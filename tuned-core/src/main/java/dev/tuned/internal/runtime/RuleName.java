@@ -7,6 +7,15 @@ import java.util.Optional;
 
 /** The rules that make a query quicker, by the names that users see and can exclude. */
 public enum RuleName {
+  SHARED_SCAN("sharedScan"),
+  NOT_IN("notIn"),
+  RANGE_JOIN("rangeJoin"),
+  OR_JOIN("orJoin"),
+  JOIN_ORDER("joinOrder"),
+  EARLY_DISTINCT("earlyDistinct"),
+  EXPAND_AGGREGATE("expandAggregate"),
+  EARLY_AGGREGATE("earlyAggregate"),
+  RUNTIME_FILTER("runtimeFilter"),
   SKEW_JOIN("skewJoin"),
   BROADCAST_GUARD("broadcastGuard"),
   HASH_JOIN("hashJoin"),

@@ -49,6 +49,11 @@ public final class Switches {
     return rulesAreOn(spark) && isTrue(spark, RULES, false);
   }
 
+  /** Returns whether each rule is to be applied wherever it is right, whatever that costs. */
+  public static boolean isForced(SparkSession spark) {
+    return rulesAreOn(spark) && isTrue(spark, TunedKeys.FORCE_APPLY, false);
+  }
+
   static boolean isTrue(SparkSession spark, String key, boolean otherwise) {
     return spark.conf().get(key, Boolean.toString(otherwise)).strip().equalsIgnoreCase("true");
   }

@@ -1,15 +1,11 @@
 package dev.tuned.internal.runtime;
 
 import dev.tuned.decision.Decision;
-import dev.tuned.internal.compat.Plans;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
-import org.apache.spark.sql.execution.LogicalRDD;
-import org.apache.spark.sql.execution.adaptive.LogicalQueryStage;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,12 +30,17 @@ public abstract class TunedRule<T extends TreeNode<?>> extends Rule<T> {
     this.name = name;
   }
 
+  /** A first test that every query meets, and that must therefore cost next to nothing. */
+  protected boolean mayApplyTo(T plan) {
+    return true;
+  }
+
   /** Returns a plan with the same rows. */
   protected abstract T rewrite(T plan);
 
   /** Returns whether to apply the rule wherever it is right, whatever that costs. */
   protected final boolean isForced() {
-    return Switches.isTrue(spark, TunedKeys.FORCE_APPLY, false);
+    return Switches.isForced(spark);
   }
 
   /** Tells the log and the report what the rule has done. The reason must hold no row's value. */
@@ -53,26 +54,12 @@ public abstract class TunedRule<T extends TreeNode<?>> extends Rule<T> {
       return plan;
     }
     Optional<T> rewritten =
-        Guard.attempt(name.toString(), () -> readsDeltasLog(plan) ? plan : rewrite(plan));
+        Guard.attempt(
+            name.toString(),
+            () -> mayApplyTo(plan) && !DeltaLogReads.isIn(plan) ? rewrite(plan) : plan);
     if (rewritten.isEmpty() && !warned.getAndSet(true)) {
       LOG.warn("{} failed, and left a plan as it was. Log dev.tuned at DEBUG for the cause.", name);
     }
     return rewritten.orElse(plan);
-  }
-
-  private static boolean readsDeltasLog(TreeNode<?> plan) {
-    return plan instanceof LogicalPlan logical
-        && Plans.leaves(logical).stream().anyMatch(TunedRule::isDeltasLog);
-  }
-
-  private static boolean isDeltasLog(LogicalPlan leaf) {
-    if (leaf instanceof LogicalQueryStage stage) {
-      return readsDeltasLog(stage.logicalPlan());
-    }
-    return leaf instanceof LogicalRDD state
-        ? String.valueOf(state.rdd().name()).startsWith("Delta Table State")
-        : Plans.filesOf(leaf)
-            .filter(it -> it.location().getClass().getSimpleName().equals("DeltaLogFileIndex"))
-            .isPresent();
   }
 }

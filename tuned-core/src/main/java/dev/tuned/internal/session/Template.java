@@ -6,7 +6,6 @@ import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import dev.tuned.internal.TunedExtension;
 import dev.tuned.internal.cost.Memory;
-import dev.tuned.internal.join.BloomFilters;
 import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.session.Setting;
@@ -16,7 +15,6 @@ import java.util.List;
 /** The settings that Tuned suggests, each with its reason. None changes what a query means. */
 public final class Template {
   private static final long SPLIT_MEGABYTES = 128;
-  private static final long SPARKS_FILTERED_SCAN_MEGABYTES = 10 << 10;
 
   private static final List<Setting> SPARKS_DEFAULTS =
       List.of(
@@ -40,7 +38,7 @@ public final class Template {
     settings.addAll(KryoSettings.settings(given));
     settings.addAll(shuffles(resources));
     settings.addAll(joins(resources.memory()));
-    resources.cores().ifPresent(cores -> settings.addAll(runtimeFilters(cores)));
+
     settings.addAll(decimalSums());
     settings.add(
         template(
@@ -87,19 +85,6 @@ public final class Template {
             true,
             "Joins tables whose bucket counts differ up to fourfold without a shuffle."));
     return settings;
-  }
-
-  private static List<Setting> runtimeFilters(int cores) {
-    return List.of(
-        template(
-            BloomFilters.APPLICATION_SIDE_THRESHOLD,
-            Math.min(SPLIT_MEGABYTES * cores, SPARKS_FILTERED_SCAN_MEGABYTES) + "m",
-            "Thins a join's large side by the other's keys before the shuffle, once it gives each core a"
-                + " split. Spark waits for 10 GB."),
-        template(
-            BloomFilters.CREATION_SIDE_THRESHOLD,
-            "50m",
-            "Takes those keys from a filtered scan of up to 50 MB. The filter itself stays small."));
   }
 
   private static List<Setting> decimalSums() {

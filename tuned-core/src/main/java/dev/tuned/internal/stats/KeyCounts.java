@@ -91,11 +91,9 @@ public record KeyCounts(
           rows, nullRows, Collections.unmodifiableMap(frequent), distinct(), rowsPerHit);
     }
 
-    /** Haas and Stokes' estimator: the more keys were met only once, the more were never met. */
     private double distinct() {
-      double hits = counts.values().stream().mapToDouble(Count::hits).sum();
-      double once = (double) counts.values().stream().filter(it -> it.hits() == 1).count();
-      return hits == 0 ? 0 : hits * counts.size() / (hits - once + once * hits / (rows - nullRows));
+      return DistinctValues.estimate(
+          counts.values().stream().mapToInt(Count::hits).toArray(), rows - nullRows);
     }
   }
 }

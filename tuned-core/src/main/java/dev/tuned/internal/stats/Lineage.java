@@ -4,6 +4,7 @@ import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.runtime.Jobs;
 import dev.tuned.internal.stats.Scan.Likeness;
 import java.util.ArrayList;
@@ -24,7 +25,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
-import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
@@ -129,15 +129,8 @@ public final class Lineage {
     if (operator instanceof GlobalLimit limit && limit.limitExpr() instanceof Literal rows) {
       return passed.limitedTo(((Number) rows.value()).longValue());
     }
-    return passed.atMost(keepsEveryRow(operator) ? Likeness.SAME_ROWS : Likeness.SIMILAR_ROWS);
-  }
-
-  private static boolean keepsEveryRow(LogicalPlan operator) {
-    return operator instanceof Sort
-        || operator instanceof Window
-        || operator instanceof RepartitionOperation
-        || operator instanceof RebalancePartitions
-        || operator instanceof LocalLimit;
+    return passed.atMost(
+        Shapes.keepsEveryRow(operator) ? Likeness.SAME_ROWS : Likeness.SIMILAR_ROWS);
   }
 
   /** Adds an operator that changes the number of rows, if the scan can evaluate it. */

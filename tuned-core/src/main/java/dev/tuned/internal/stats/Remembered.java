@@ -28,10 +28,10 @@ import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
  */
 final class Remembered {
   private static final Cache<Key, Object> MEASUREMENTS =
-      CacheBuilder.newBuilder().maximumSize(256).build();
+      CacheBuilder.newBuilder().maximumSize(1024).build();
 
   /** It holds no plan and no table, which would keep a session alive. */
-  private record Key(Object question, HashCode files, List<List<Expression>> operators) {}
+  record Key(Object question, HashCode files, List<List<Expression>> operators) {}
 
   private Remembered() {}
 
@@ -52,7 +52,8 @@ final class Remembered {
     return measured;
   }
 
-  private static Optional<Key> keyOf(Scan scan, Object question) {
+  /** Returns what stays equal for as long as the scan reads the same files in the same way. */
+  static Optional<Key> keyOf(Scan scan, Object question) {
     List<LogicalPlan> nodes = Plans.nodes(scan.plan());
     List<LogicalPlan> operators = nodes.subList(0, nodes.size() - 1);
     if (!operators.stream().allMatch(it -> it instanceof Filter || it instanceof Project)) {

@@ -234,6 +234,25 @@ public final class Scan {
                 : Optional.empty());
   }
 
+  /** Returns the scan of a leaf, of whose partitions these conjuncts may rule some out. */
+  public static Scan of(SparkSession spark, LogicalPlan leaf, List<Expression> filters) {
+    LogicalPlan filtered = leaf;
+    for (Expression conjunct : filters) {
+      filtered = new Filter(conjunct, filtered);
+    }
+    return new Scan(spark, leaf).with(filtered).ofPartitions();
+  }
+
+  /** Returns these of the scan's columns. */
+  public Scan select(List<Attribute> columns) {
+    return with(Plans.project(columns, plan));
+  }
+
+  /** Returns what stays equal for as long as the scan reads the same files, if it reads files. */
+  public Optional<?> version() {
+    return Remembered.keyOf(this, Scan.class);
+  }
+
   /** Returns the source with every column, and with only the filters that prune its partitions. */
   private Scan ofPartitions() {
     return with(

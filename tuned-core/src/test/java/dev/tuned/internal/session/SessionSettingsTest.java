@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.tuned.Tuned;
 import dev.tuned.internal.compat.Configuration;
-import dev.tuned.internal.join.BloomFilters;
 import dev.tuned.internal.runtime.TunedKeys;
 import dev.tuned.session.SessionBuilder;
 import dev.tuned.session.Setting;
@@ -132,14 +131,10 @@ class SessionSettingsTest {
             .config("spark.dynamicAllocation.enabled", true)
             .config("spark.executor.cores", 4);
 
-    assertThat(resolved(Tuned.session().master("local[32]")))
-        .containsEntry(PARTITIONS, "128")
-        .containsEntry(BloomFilters.APPLICATION_SIDE_THRESHOLD, "4096m");
-    assertThat(resolved(elastic))
-        .doesNotContainKeys(PARTITIONS, BloomFilters.APPLICATION_SIDE_THRESHOLD);
+    assertThat(resolved(Tuned.session().master("local[32]"))).containsEntry(PARTITIONS, "128");
+    assertThat(resolved(elastic)).doesNotContainKey(PARTITIONS);
     assertThat(resolved(elastic.config("spark.dynamicAllocation.maxExecutors", 50)))
-        .containsEntry(PARTITIONS, "800")
-        .containsEntry(BloomFilters.APPLICATION_SIDE_THRESHOLD, "10240m");
+        .containsEntry(PARTITIONS, "800");
   }
 
   @Test

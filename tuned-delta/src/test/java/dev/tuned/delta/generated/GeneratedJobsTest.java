@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.fail;
 import dev.tuned.delta.DeltaSpark;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.RuleName;
+import dev.tuned.internal.runtime.TunedKeys;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -76,6 +77,27 @@ class GeneratedJobsTest {
     // Tuned rewrites least where a source may change, so half of the jobs have no such source.
     Function<Dice, Query> from = dice.oneIn(2) ? sources::columnar : sources::any;
     Job job = new Helpers(new Operators(from, dice), dice, folder).job(seed);
+    assertAlike(job, settings, seed);
+  }
+
+  static LongStream rewriteSeeds() {
+    return seeds().limit(Long.getLong(JOBS, 2 * Rewritable.SHAPES));
+  }
+
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("rewriteSeeds")
+  void soDoTheRewrites(long seed) {
+    Dice dice = new Dice(seed);
+    Map<String, String> settings = Sessions.settings(dice);
+    settings.put(TunedKeys.FORCE_APPLY, "true");
+    Query query =
+        new Operators(dice.oneIn(5) ? sources::any : sources::columnar, dice)
+            .query(dice.below(2))
+            .then(new Rewritable(dice).step(seed));
+    assertAlike(Job.of(query, query), settings, seed);
+  }
+
+  private static void assertAlike(Job job, Map<String, String> settings, long seed) {
     String described =
         "Run this job alone with -D%s=%d -D%s=1%n%s%n%s%n"
             .formatted(SEED, seed, JOBS, settings, job.text());

@@ -59,6 +59,7 @@ record Operators(Function<Dice, Query> sources, Dice dice) {
             this::aggregate,
             this::setOperation,
             this::subqueryOrWindow,
+            this::sharedScan,
             this::sorted));
   }
 
@@ -73,6 +74,11 @@ record Operators(Function<Dice, Query> sources, Dice dice) {
             () -> sql(LOSES, "SELECT sum(amount), avg(amount), count(DISTINCT k) FROM t"),
             () -> sql(LOSES, "SELECT k, sum(amount), avg(amount), sum(n) FROM t GROUP BY k"),
             () -> sql(LOSES, "SELECT k, text, sum(amount * n) FROM t GROUP BY ROLLUP(k, text)"),
+            () ->
+                sql(
+                    LOSES,
+                    "SELECT k, count(DISTINCT n), count(DISTINCT text), sum(id) FROM t GROUP BY k"),
+            () -> sql(LOSES, "SELECT count(DISTINCT n), count(DISTINCT if(k = 0, n, null)) FROM t"),
             this::sorted));
   }
 
@@ -158,6 +164,8 @@ record Operators(Function<Dice, Query> sources, Dice dice) {
         "id = id2",
         "k = k2 AND text = text2",
         "k = k2 AND n < n2",
+        "k = k2 OR n = n2",
+        "id BETWEEN k2 AND id2",
         "k = k2 AND n2 <> 0 AND id / n2 > 3",
         IS_NUMBER + " AND int(text) = k2");
   }
@@ -191,8 +199,20 @@ record Operators(Function<Dice, Query> sources, Dice dice) {
         dice.pick(
             "SELECT * FROM t WHERE k IN (SELECT n FROM t WHERE id < 9)",
             "SELECT * FROM t WHERE k NOT IN (SELECT n FROM t WHERE id < 3)",
+            "SELECT * FROM t WHERE (k, n) NOT IN (SELECT n, k FROM t WHERE id < 7)",
+            "SELECT * FROM t a WHERE EXISTS (SELECT 1 FROM t WHERE k = a.k AND n <> a.n)",
+            "SELECT a.* FROM t a JOIN t b ON a.id = b.id LEFT JOIN t c ON a.k = c.id JOIN t d ON a.n = d.id",
             "SELECT * FROM t WHERE amount < (SELECT avg(amount) FROM t)",
             "SELECT id, k, int(count(n) OVER (PARTITION BY k)) n, text, amount FROM t"));
+  }
+
+  private Step sharedScan() {
+    return sql(
+        LOSES,
+        dice.pick(
+            "SELECT * FROM t WHERE n BETWEEN (SELECT min(n) FROM t WHERE k = 1)"
+                + " AND (SELECT count(*) FROM t WHERE id < 2)",
+            "SELECT DISTINCT * FROM (SELECT * FROM t WHERE k = 0 UNION ALL SELECT * FROM t WHERE n > 0)"));
   }
 
   /** Returns a sort, and then up to two steps through which plain Spark keeps its order. */

@@ -26,7 +26,6 @@ final class Sessions {
   /** With these, the template's rules fire on a few dozen rows. */
   private static final Map<String, String> LOW_THRESHOLDS =
       Map.of(
-          "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold", "0",
           "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", "100",
           "spark.sql.adaptive.skewJoin.skewedPartitionFactor", "1");
 

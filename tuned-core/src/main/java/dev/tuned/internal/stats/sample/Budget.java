@@ -20,13 +20,6 @@ public record Budget(int slices, long readRows, long keptRows, long collectedByt
     return new Budget(slices, rows, rows, collectedBytes);
   }
 
-  /** Returns whether a sample within this budget is at least half the size of one in the other. */
-  public boolean nearlyCovers(Budget other) {
-    return slices >= other.slices
-        && 2 * readRows >= other.readRows
-        && 2 * keptRows >= other.keptRows;
-  }
-
   Budget forOneOf(int count, Storage storage) {
     long read = storage == Storage.COLUMNAR_FILES ? readRows : Math.max(keptRows, readRows / 16);
     return new Budget(1, 1 + read / count, 1 + keptRows / count, collectedBytes / count);

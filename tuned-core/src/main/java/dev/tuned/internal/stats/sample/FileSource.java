@@ -2,8 +2,6 @@ package dev.tuned.internal.stats.sample;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Range;
-import com.google.common.hash.Hasher;
-import com.google.common.hash.Hashing;
 import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.stats.sample.Footers.Footer;
@@ -41,7 +39,6 @@ public final class FileSource implements SampledSource {
   private final List<Weighted<PartitionedFile>> files;
   private final Supplier<Map<Weighted<PartitionedFile>, Footer>> footers =
       Suppliers.memoize(this::readFooters);
-  private final Supplier<Long> version = Suppliers.memoize(this::hashFiles);
 
   private FileSource(FileSourceScanExec scan) {
     relation = scan.relation();
@@ -70,21 +67,6 @@ public final class FileSource implements SampledSource {
   @Override
   public Storage storage() {
     return isColumnar(relation.fileFormat()) ? Storage.COLUMNAR_FILES : Storage.ROW_FILES;
-  }
-
-  /** Returns a hash that changes when a file does, or when Delta marks rows of one as deleted. */
-  public long version() {
-    return version.get();
-  }
-
-  private long hashFiles() {
-    Hasher hasher = Hashing.murmur3_128().newHasher();
-    for (Weighted<PartitionedFile> file : files) {
-      hasher
-          .putUnencodedChars(Footers.Version.of(file.item()).toString())
-          .putInt(file.item().otherConstantMetadataColumnValues().hashCode());
-    }
-    return hasher.hash().asLong();
   }
 
   @Override

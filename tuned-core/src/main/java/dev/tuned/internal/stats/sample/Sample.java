@@ -39,14 +39,6 @@ public final class Sample {
     collected.add(rows);
   }
 
-  /** Returns the same outcome, as if no row had been brought to the driver. */
-  public Sample countsOnly() {
-    Sample counts = new Sample();
-    counts.parts.addAll(parts);
-    parts.forEach(part -> counts.collected.add(List.of()));
-    return counts;
-  }
-
   public List<Part> parts() {
     return List.copyOf(parts);
   }
@@ -75,15 +67,23 @@ public final class Sample {
 
   /** For columns that are all longs, gives each collected row with the rows that it stands for. */
   public void forEach(ObjDoubleConsumer<@Nullable Long[]> action) {
+    forEachRow(
+        (row, weight) -> {
+          @Nullable Long[] values = new Long[row.numFields()];
+          for (int column = 0; column < values.length; column++) {
+            values[column] = row.isNullAt(column) ? null : row.getLong(column);
+          }
+          action.accept(values, weight);
+        });
+  }
+
+  /** Gives each collected row, slice by slice, with the number of rows that it stands for. */
+  public void forEachRow(ObjDoubleConsumer<UnsafeRow> action) {
     for (int index = 0; index < parts.size(); index++) {
       Part part = parts.get(index);
       double each = Double.isNaN(part.weight) ? 1 : part.weight;
       for (UnsafeRow row : collected.get(index)) {
-        @Nullable Long[] values = new Long[row.numFields()];
-        for (int column = 0; column < values.length; column++) {
-          values[column] = row.isNullAt(column) ? null : row.getLong(column);
-        }
-        action.accept(values, each * part.rows / collected.get(index).size());
+        action.accept(row, each * part.rows / collected.get(index).size());
       }
     }
   }

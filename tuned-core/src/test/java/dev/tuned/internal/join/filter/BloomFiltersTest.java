@@ -1,4 +1,4 @@
-package dev.tuned.internal.join;
+package dev.tuned.internal.join.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

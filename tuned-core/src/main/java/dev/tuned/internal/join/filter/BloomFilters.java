@@ -1,4 +1,4 @@
-package dev.tuned.internal.join;
+package dev.tuned.internal.join.filter;
 
 import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Scala;
@@ -19,18 +19,11 @@ public final class BloomFilters {
   /** Spark caps a filter at this many items. */
   public static final long MOST_ITEMS = 4_000_000;
 
-  /** The least size of a scan that Spark filters. */
-  public static final String APPLICATION_SIDE_THRESHOLD =
-      "spark.sql.optimizer.runtime.bloomFilter.applicationSideScanSizeThreshold";
-
-  /** The largest size of a side that Spark builds a filter from. */
-  public static final String CREATION_SIDE_THRESHOLD =
-      "spark.sql.optimizer.runtime.bloomFilter.creationSideThreshold";
-
   private BloomFilters() {}
 
   /** Returns a test that the key may occur among the other rows, built within the same query. */
-  static Expression mayOccur(Keys key, LogicalPlan others, Keys otherKey, long expectedItems) {
+  public static Expression mayOccur(
+      Keys key, LogicalPlan others, Keys otherKey, long expectedItems) {
     Expression filter =
         new BloomFilterAggregate(otherKey.hash(), Math.max(1000, expectedItems))
             .toAggregateExpression();
