@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
+import org.apache.spark.sql.DataFrameReader;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -43,6 +44,7 @@ class NativeEngineTest {
         plain.range(1000).selectExpr("id % 2 AS k", "cast(id / 7 AS decimal(15, 2)) AS amount");
     facts.write().parquet(folder + "/parquet");
     facts.write().format("delta").save(folder + "/delta");
+    facts.write().json(folder + "/json");
     latinText(plain).write().orc(folder + "/orc");
     Dataset<Row> bytes =
         latinText(plain)
@@ -65,7 +67,9 @@ class NativeEngineTest {
   }
 
   private static Dataset<Row> read(SparkSession session, String format) {
-    return session.read().format(format).load(folder + "/" + format);
+    DataFrameReader reader = session.read().format(format);
+    return (format.equals("json") ? reader.schema("k long, amount decimal(15, 2)") : reader)
+        .load(folder + "/" + format);
   }
 
   /** Returns the plan that ran, after comparing its rows with those of Spark's own engine. */
@@ -148,7 +152,7 @@ class NativeEngineTest {
                     .repartition(7, col("key"))
                     .hint("merge")
                     .join(
-                        read(session, "delta")
+                        read(session, "json")
                             .selectExpr(key + " AS key")
                             .repartition(7, col("key")),
                         "key"));
@@ -174,7 +178,7 @@ class NativeEngineTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"parquet, true", "delta, false"})
+  @CsvSource({"parquet, true", "delta, true", "json, false"})
   void decimalsAreAddedAsLongsOnlyWhereSparkAddsThem(String format, boolean isNative) {
     String plan = planWithSparksRows(session -> read(session, format).groupBy("k").sum("amount"));
 

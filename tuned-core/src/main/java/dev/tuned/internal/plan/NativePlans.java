@@ -35,7 +35,7 @@ public final class NativePlans {
         .filter(
             it ->
                 FORMATS.contains(it.fileFormat().getClass())
-                    || (DeltaScans.isPlainParquet(it)
+                    || ((DeltaScans.hasUnpinnedScan(leaf) || DeltaScans.isPlainParquet(it))
                         && Switches.isOn(spark, RuleName.NATIVE_DELTA)))
         .isPresent();
   }
