@@ -119,6 +119,11 @@ public final class NativeEngine {
             "Leaves a broadcast of ORC to Spark, as Comet's alters text that is not UTF-8."));
     settings.add(
         template(
+            "spark.comet.scan.icebergNative.enabled",
+            false,
+            "Leaves Iceberg to its own reader, as Comet's fails on text that is not UTF-8."));
+    settings.add(
+        template(
             "spark.sql.extensions",
             NativeGuards.class.getName(),
             "Leaves to Spark the files, expressions and operators that Comet answers differently."));
