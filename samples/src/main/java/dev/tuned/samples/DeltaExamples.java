@@ -1,8 +1,10 @@
 package dev.tuned.samples;
 
+import dev.tuned.delta.MaintenanceResult;
 import dev.tuned.delta.OptimizePlan;
 import dev.tuned.delta.OptimizeResult;
 import dev.tuned.delta.TableHealth;
+import dev.tuned.delta.TunedDatabase;
 import dev.tuned.delta.TunedDelta;
 import dev.tuned.delta.TunedTable;
 import dev.tuned.delta.VacuumPlan;
@@ -39,6 +41,10 @@ public final class DeltaExamples {
     writeOrders(spark, path);
     TableHealth health = orders.health();
     System.out.println(health);
+    for (TableHealth.Advice advice : health.advice()) {
+      orders.run(advice);
+    }
+    writeOrders(spark, path);
 
     OptimizePlan plan = orders.optimize().where("day >= 1").targetFileSize("64MB").plan();
     plan.partitions().forEach(each -> System.out.println(each.values() + ": " + each.files()));
@@ -46,7 +52,18 @@ public final class DeltaExamples {
     VacuumPlan dryRun = orders.vacuum().retain(Duration.ofDays(30)).plan();
     VacuumResult vacuumed = orders.vacuum().retain(Duration.ofDays(30)).execute();
     System.out.println(dryRun + "\n" + vacuumed);
+    maintain(spark, path);
     spark.stop();
+  }
+
+  private static void maintain(SparkSession spark, String path) {
+    spark.sql("CREATE DATABASE sales LOCATION '" + path + "/_sales'");
+    spark.sql("CREATE TABLE sales.orders USING delta LOCATION '" + path + "'");
+
+    TunedDatabase sales = TunedDelta.forDatabase(spark, "sales");
+    System.out.println(sales.health());
+    MaintenanceResult nightly = sales.maintain().within(Duration.ofHours(1)).vacuum().execute();
+    nightly.failures().forEach((table, cause) -> System.err.println(table + ": " + cause));
   }
 
   private static void writeOrders(SparkSession spark, String path) {
