@@ -121,6 +121,12 @@ class NativeDeltaTest extends NativeFixture {
     assertSparksRows("SELECT count(*) FROM (" + query + " LIMIT 399)");
     set("spark.tuned.rules.forceApply", "true");
     assertSparksRows(query + " JOIN VALUES (7L), (9L), (399L) keys(id) USING (id)");
+
+    spark.sql("CREATE TABLE late_keys USING parquet AS SELECT 399L id");
+    Dataset<Row> planned = spark.sql(query + " JOIN late_keys USING (id)");
+    assertThat(planned.queryExecution().executedPlan().toString()).contains(NATIVE);
+    spark.sql("INSERT INTO late_keys VALUES (7), (9), (200)");
+    assertThat(planned.collectAsList()).map(row -> row.getLong(0)).containsOnly(9L, 200L, 399L);
   }
 
   @Test

@@ -25,6 +25,16 @@ class JoinSkippingTest {
   /** Eight files of 1,000 rows, in the order of each column but for k. */
   private static final TestTable FACTS = TestTable.empty().write(facts());
 
+  /** The same files in four partitions. Its id has had another name, and row 3 is deleted. */
+  private static final TestTable MAPPED =
+      TestTable.empty()
+          .write(
+              facts().selectExpr("id old", "int(id / 2000) part", "k"),
+              Map.of("delta.columnMapping.mode", "name", "delta.enableDeletionVectors", "true"),
+              "part")
+          .sql("ALTER TABLE %s RENAME COLUMN old TO id")
+          .sql("DELETE FROM %s WHERE id = 3");
+
   private static final SparkSession TUNED = TestTable.session(Map.of(FORCE, "true", ANSI, "true"));
   private static final SparkSession PLAIN =
       TestTable.session(Map.of("spark.tuned.enabled", "false", ANSI, "true"));
@@ -147,34 +157,39 @@ class JoinSkippingTest {
   }
 
   @Test
-  void keysThatAreWrittenAfterPlanningStillMatch() {
-    TUNED.sql("CREATE TABLE late_keys USING parquet AS SELECT 7000L id");
-    Dataset<Row> joined = TUNED.sql("SELECT id FROM f JOIN late_keys USING (id)");
-
-    Work planning = Work.of(TUNED, () -> joined.queryExecution().optimizedPlan());
-    TUNED.sql("INSERT INTO late_keys VALUES (3)");
-
-    assertThat(planning.skipped()).containsExactly("7 of 8");
-    assertThat(joined.collectAsList()).map(row -> row.getLong(0)).containsOnly(3L, 7000L);
-  }
-
-  @Test
   void mappedColumnsPartitionsDeletedRowsAndOldVersions() {
-    TestTable table =
-        TestTable.empty()
-            .write(
-                facts().selectExpr("id old", "int(id / 2000) part", "k"),
-                Map.of("delta.columnMapping.mode", "name", "delta.enableDeletionVectors", "true"),
-                "part")
-            .sql("ALTER TABLE %s RENAME COLUMN old TO id")
-            .sql("DELETE FROM %s WHERE id = 7500");
-    String from = "SELECT t.* FROM delta.`" + table.path() + "`";
+    String from = "SELECT t.* FROM delta.`" + MAPPED.path() + "`";
 
-    assertThat(assertPlainRows(from + " t JOIN s USING (id)").skipped()).containsExactly("7 of 8");
+    assertThat(assertPlainRows(from + " t JOIN VALUES (3), (4) v(id) USING (id)").skipped())
+        .containsExactly("7 of 8");
     assertThat(assertPlainRows(from + " VERSION AS OF 0 t JOIN s ON old = s.id").skipped())
         .containsExactly("7 of 8");
     assertThat(assertPlainRows(from + " t JOIN VALUES (1) v(part) USING (part)").skipped())
         .containsExactly("6 of 8");
+  }
+
+  @Test
+  void keysThatAreWrittenAfterPlanningMatchAllButDeletedRows() {
+    SparkSession spark = TestTable.forcing(RuleName.JOIN_SKIPPING);
+    spark.sql("CREATE TABLE late_keys USING parquet AS SELECT 7000L id");
+    Dataset<Row> joined =
+        spark.sql("SELECT id FROM delta.`" + MAPPED.path() + "` JOIN late_keys USING (id)");
+
+    Work planning = Work.of(spark, () -> joined.queryExecution().executedPlan());
+    spark.sql("INSERT INTO late_keys VALUES (3), (4), (3000)");
+
+    assertThat(planning.skipped()).containsExactly("6 of 8");
+    assertThat(joined.collectAsList()).map(row -> row.getLong(0)).containsOnly(4L, 3000L, 7000L);
+  }
+
+  @Test
+  void keysComeFromOnePartitionOfATableInTheCatalog() {
+    SPARK.sql(
+        "CREATE TABLE batches USING parquet PARTITIONED BY (batch)"
+            + " AS SELECT id * 1000 id, id batch FROM range(0, 3, 1, 1)");
+    String sql = "SELECT k FROM f JOIN batches USING (id) WHERE batch = 1";
+
+    assertThat(assertPlainRows(sql).skipped()).containsExactly("7 of 8");
   }
 
   @Test

@@ -26,6 +26,7 @@ import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.execution.LogicalRDD;
+import org.apache.spark.sql.execution.datasources.PruneFileSourcePartitions;
 import org.apache.spark.sql.types.StructField;
 
 /**
@@ -96,7 +97,8 @@ public final class FileSkipping extends TunedRule<LogicalPlan> implements DeltaS
     if (scansIn(pinned).allMatch(leaf -> leaf.getTagValue(CONSIDERED).isDefined())) {
       return pinned;
     }
-    LogicalPlan narrowed = skipBelow(pinned);
+    // Until it is pruned, a partitioned table of the catalog has no fixed list of files.
+    LogicalPlan narrowed = skipBelow(PruneFileSourcePartitions.apply(pinned));
     scansIn(narrowed).forEach(leaf -> leaf.setTagValue(CONSIDERED, true));
     return narrowed;
   }
@@ -173,6 +175,7 @@ public final class FileSkipping extends TunedRule<LogicalPlan> implements DeltaS
     return Jobs.measure(spark, "reading a join's keys", () -> rangesOfKeys(sources, ranges, match))
         .map(hit -> ranges.filesIn(hit).mapToObj(files::get).toList())
         .map(kept -> kept.isEmpty() ? smallestOf(files) : kept)
+        .map(kept -> listings.canChange() ? withAVector(kept, files) : kept)
         .filter(kept -> kept.size() < files.size())
         .map(
             kept -> {
@@ -223,6 +226,17 @@ public final class FileSkipping extends TunedRule<LogicalPlan> implements DeltaS
   /** With no file at all, Spark would not run the other side, in which MERGE counts its rows. */
   private static List<AddFile> smallestOf(List<AddFile> files) {
     return List.of(Collections.min(files, Comparator.comparingLong(AddFile::size)));
+  }
+
+  /**
+   * Delta filters deleted rows only in a scan that has a deletion vector when it is planned. If the
+   * keys then change, the scan gets all its files back, and must have that filter.
+   */
+  private static List<AddFile> withAVector(List<AddFile> kept, List<AddFile> files) {
+    List<AddFile> withVectors = files.stream().filter(PinnedScan::hasVector).toList();
+    return withVectors.isEmpty() || kept.stream().anyMatch(PinnedScan::hasVector)
+        ? kept
+        : Stream.concat(kept.stream(), smallestOf(withVectors).stream()).toList();
   }
 
   private void announceSkip(Attribute key, List<AddFile> kept, List<AddFile> files) {

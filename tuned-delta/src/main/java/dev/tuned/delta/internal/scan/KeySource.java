@@ -34,6 +34,9 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
+import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
 import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 
@@ -161,9 +164,27 @@ record KeySource(LogicalPlan leaf, List<Expression> filters, Expression key) {
   double bytes() {
     Set<ExprId> read = new HashSet<>(Expressions.inputs(key));
     filters.forEach(filter -> read.addAll(Expressions.inputs(filter)));
-    return leaf.stats().sizeInBytes().toDouble()
-        * read.size()
-        / Math.max(1, leaf.schema().length());
+    return storedBytes() * read.size() / Math.max(1, leaf.schema().length());
+  }
+
+  /** Spark's figure for a folder takes no account of the partitions that a filter rules out. */
+  private double storedBytes() {
+    Optional<HadoopFsRelation> folder =
+        Plans.filesOf(leaf).filter(it -> it.location() instanceof PartitioningAwareFileIndex);
+    if (folder.isEmpty()) {
+      return leaf.stats().sizeInBytes().toDouble();
+    }
+    List<String> partitionColumns = List.of(folder.get().partitionSchema().fieldNames());
+    List<Expression> onPartitions =
+        filters.stream()
+            .filter(
+                filter ->
+                    Expressions.all(List.of(filter), Attribute.class)
+                        .allMatch(column -> partitionColumns.contains(column.name())))
+            .toList();
+    return Plans.listFiles(folder.get().location(), onPartitions).stream()
+        .mapToLong(FileStatusWithMetadata::getLen)
+        .sum();
   }
 
   /** Runs a job that returns one bit for each range, however many keys there are. */

@@ -34,6 +34,10 @@ record Listings(List<FileIndex> indexes, List<List<Version>> files, List<Selecte
             .toList());
   }
 
+  boolean canChange() {
+    return !indexes.isEmpty() || !narrowed.isEmpty();
+  }
+
   /** Returns whether the listings are still the same. */
   @Override
   public boolean getAsBoolean() {

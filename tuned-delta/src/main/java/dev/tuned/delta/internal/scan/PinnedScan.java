@@ -70,6 +70,10 @@ public record PinnedScan(
         : files;
   }
 
+  static boolean hasVector(AddFile file) {
+    return file.deletionVector() != null;
+  }
+
   public static long bytes(List<AddFile> files) {
     return files.stream().mapToLong(AddFile::size).sum();
   }

@@ -41,7 +41,8 @@ public final class SelectedFiles extends TahoeFileIndexWithSnapshotDescriptor
     return whole;
   }
 
-  boolean isCurrent() {
+  @Override
+  public boolean isCurrent() {
     return isCurrent.getAsBoolean()
         && (!(whole instanceof SelectedFiles outer) || outer.isCurrent());
   }

@@ -69,7 +69,7 @@ public final class SplitByDeletionVectors extends TunedRule<LogicalPlan> {
 
   private LogicalPlan split(PinnedScan scan, boolean allowsUnion) {
     Map<Boolean, List<AddFile>> byVector =
-        scan.files().stream().collect(Collectors.partitioningBy(it -> it.deletionVector() != null));
+        scan.files().stream().collect(Collectors.partitioningBy(PinnedScan::hasVector));
     List<AddFile> without = byVector.getOrDefault(false, List.of());
     List<AddFile> with = byVector.getOrDefault(true, List.of());
     if (with.isEmpty()) {
