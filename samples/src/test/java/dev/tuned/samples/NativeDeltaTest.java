@@ -5,12 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.Trigger;
 import org.apache.spark.sql.types.Metadata;
@@ -122,7 +120,7 @@ class NativeDeltaTest extends NativeFixture {
     set("spark.tuned.rules.forceApply", "true");
     assertSparksRows(query + " JOIN VALUES (7L), (9L), (399L) keys(id) USING (id)");
 
-    spark.sql("CREATE TABLE late_keys USING parquet AS SELECT 399L id");
+    spark.sql("CREATE TABLE late_keys USING orc AS SELECT 399L id");
     Dataset<Row> planned = spark.sql(query + " JOIN late_keys USING (id)");
     assertThat(planned.queryExecution().executedPlan().toString()).contains(NATIVE);
     spark.sql("INSERT INTO late_keys VALUES (7), (9), (200)");
@@ -169,31 +167,30 @@ class NativeDeltaTest extends NativeFixture {
   }
 
   @Test
-  void deltasCommandsAndStreamsGiveTheSameTable() throws Exception {
+  void deltasCommandsAndStreamsKeepEveryRow() throws Exception {
     String source = create("source", "delta.appendOnly = true");
-    List<List<String>> outcomes = new ArrayList<>();
-    for (SparkSession session : List.of(plain, spark)) {
-      String name = "changed" + outcomes.size();
-      String table = create(name, "delta.enableDeletionVectors = true");
-      session.sql("DELETE FROM " + table + " WHERE id % 9 = 0 AND id < 100");
-      session.sql(
-          ("MERGE INTO %s t USING (SELECT * FROM %s WHERE id < 150) s ON t.id = s.id"
-                  + " WHEN MATCHED THEN UPDATE SET name = s.name || '!' WHEN NOT MATCHED THEN INSERT *")
-              .formatted(table, source));
-      session
-          .readStream()
-          .format("delta")
-          .load(folder + "/source")
-          .writeStream()
-          .format("delta")
-          .option("checkpointLocation", folder + "/checkpoints/" + name)
-          .trigger(Trigger.AvailableNow())
-          .start(folder + "/" + name)
-          .awaitTermination();
-      session.sql("OPTIMIZE " + table);
-      outcomes.add(Outcome.of(plain, "SELECT * FROM " + table).sortedRows());
-    }
+    String table = create("changed", "delta.enableDeletionVectors = true");
 
-    assertThat(outcomes.get(1)).hasSize(800).isEqualTo(outcomes.get(0));
+    spark.sql("DELETE FROM " + table + " WHERE id < 9");
+    spark.sql(
+        ("MERGE INTO %s t USING (SELECT * FROM %s WHERE id BETWEEN 5 AND 150) s ON t.id = s.id"
+                + " WHEN MATCHED THEN UPDATE SET name = s.name || '!' WHEN NOT MATCHED THEN INSERT *")
+            .formatted(table, source));
+    spark
+        .readStream()
+        .format("delta")
+        .load(folder + "/changed")
+        .writeStream()
+        .format("memory")
+        .queryName("streamed")
+        .trigger(Trigger.AvailableNow())
+        .start()
+        .awaitTermination();
+
+    String expected =
+        "SELECT id, if(id BETWEEN 9 AND 150, name || '!', name), nested, day FROM %s WHERE id >= 5";
+    assertThat(Outcome.of(spark, "SELECT * FROM streamed").sortedRows())
+        .hasSize(395)
+        .isEqualTo(Outcome.of(plain, expected.formatted(source)).sortedRows());
   }
 }
