@@ -2,10 +2,8 @@ package dev.tuned.internal.comet;
 
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Scala;
-import dev.tuned.internal.plan.NarrowedIndex;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
@@ -23,19 +21,13 @@ import scala.collection.Seq;
  */
 public final class ListedFiles implements FileIndex {
   private final FileIndex source;
-  private final Supplier<List<PartitionDirectory>> listing;
   private final List<PartitionDirectory> partitions;
   private final Set<Path> paths;
 
-  ListedFiles(FileIndex source, Supplier<List<PartitionDirectory>> listing) {
+  ListedFiles(FileIndex source, List<PartitionDirectory> partitions) {
     this.source = source;
-    this.listing = listing;
-    this.partitions = listing.get();
+    this.partitions = partitions;
     this.paths = files().map(FileStatusWithMetadata::getPath).collect(Collectors.toSet());
-  }
-
-  private List<PartitionDirectory> current() {
-    return source instanceof NarrowedIndex part && !part.isCurrent() ? listing.get() : partitions;
   }
 
   private Stream<FileStatusWithMetadata> files() {
@@ -60,13 +52,13 @@ public final class ListedFiles implements FileIndex {
   @Override
   public Seq<PartitionDirectory> listFiles(
       Seq<Expression> partitionFilters, Seq<Expression> dataFilters) {
-    return Scala.seq(current());
+    return Scala.seq(partitions);
   }
 
   public scala.collection.immutable.Seq<PartitionDirectory> listFiles(
       scala.collection.immutable.Seq<Expression> partitionFilters,
       scala.collection.immutable.Seq<Expression> dataFilters) {
-    return Scala.seq(current());
+    return Scala.seq(partitions);
   }
 
   @Override

@@ -59,7 +59,7 @@ final class NativeDeltaScans {
         || sharesAName(data, table.partitionSchema())) {
       return Optional.empty();
     }
-    ListedFiles files = new ListedFiles(table.location(), () -> list(scan));
+    ListedFiles files = list(scan);
     if (!files.isInOneStore()) {
       return Optional.empty();
     }
@@ -104,13 +104,14 @@ final class NativeDeltaScans {
     return named;
   }
 
-  private static List<PartitionDirectory> list(FileSourceScanExec scan) {
+  private static ListedFiles list(FileSourceScanExec scan) {
     Object partitions =
         Call.LIST_FILES.on(
             scan.relation().location(),
             Scala.seq(NativeScans.staticPartitionFilters(scan)),
             Scala.seq(Getter.DATA_FILTERS.of(scan)));
-    return Scala.list(partitions, PartitionDirectory.class);
+    return new ListedFiles(
+        scan.relation().location(), Scala.list(partitions, PartitionDirectory.class));
   }
 
   /** Spark takes any column of a file to be nullable, whatever the table's constraints say. */

@@ -6,9 +6,6 @@ import org.apache.spark.sql.execution.datasources.FileIndex;
 public interface NarrowedIndex {
   FileIndex whole();
 
-  /** Returns false once the reason for the narrowing has lapsed, and more files are listed. */
-  boolean isCurrent();
-
   /** Returns the index that was there before any narrowing. */
   static FileIndex original(FileIndex index) {
     return index instanceof NarrowedIndex part ? original(part.whole()) : index;

@@ -4,6 +4,7 @@ import dev.tuned.delta.internal.scan.FileBounds.Bounds;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.DeltaScans;
+import dev.tuned.internal.plan.NativePlans;
 import dev.tuned.internal.runtime.Jobs;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.Switches;
@@ -172,6 +173,10 @@ public final class FileSkipping extends TunedRule<LogicalPlan> implements DeltaS
       return Optional.empty();
     }
     Listings listings = Listings.of(sources);
+    // Comet fixes a scan's files when it is planned, so they could not come back for later keys.
+    if (!isForMerges && listings.canChange() && NativePlans.isOn(spark)) {
+      return Optional.empty();
+    }
     return Jobs.measure(spark, "reading a join's keys", () -> rangesOfKeys(sources, ranges, match))
         .map(hit -> ranges.filesIn(hit).mapToObj(files::get).toList())
         .map(kept -> kept.isEmpty() ? smallestOf(files) : kept)

@@ -41,8 +41,7 @@ public final class SelectedFiles extends TahoeFileIndexWithSnapshotDescriptor
     return whole;
   }
 
-  @Override
-  public boolean isCurrent() {
+  boolean isCurrent() {
     return isCurrent.getAsBoolean()
         && (!(whole instanceof SelectedFiles outer) || outer.isCurrent());
   }
