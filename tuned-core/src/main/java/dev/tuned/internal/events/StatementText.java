@@ -1,4 +1,8 @@
 package dev.tuned.internal.events;
+import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
+import java.util.Optional;
+import org.apache.spark.sql.catalyst.plans.logical.Command;
+import java.util.List;
 
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
@@ -30,11 +34,17 @@ public final class StatementText {
 
   /** Returns the statement that a plan was parsed from, or nothing. */
   static String of(LogicalPlan plan) {
-    return Plans.nodes(plan).stream()
-        .flatMap(node -> Scala.optional(node.origin().sqlText()).stream())
-        .findFirst()
-        .map(StatementText::withoutLiterals)
-        .orElse("");
+    return textOf(plan).map(StatementText::withoutLiterals).orElse("");
+  }
+
+  /** Spark keeps a table's or a view's plan, with the text of the first statement that named it. */
+  private static Optional<String> textOf(LogicalPlan plan) {
+    List<LogicalPlan> children = Plans.children(plan);
+    if (plan instanceof SubqueryAlias || (children.isEmpty() && !(plan instanceof Command))) {
+      return Optional.empty();
+    }
+    return Scala.optional(plan.origin().sqlText())
+        .or(() -> children.stream().flatMap(child -> textOf(child).stream()).findFirst());
   }
 
   /**

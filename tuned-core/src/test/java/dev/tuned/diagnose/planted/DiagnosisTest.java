@@ -1,4 +1,5 @@
 package dev.tuned.diagnose.planted;
+import dev.tuned.diagnose.QuerySummary;
 
 import static dev.tuned.diagnose.planted.Jobs.both;
 import static dev.tuned.diagnose.planted.Jobs.byUdf;
@@ -175,6 +176,24 @@ class DiagnosisTest {
     assertThat(report.toHtml())
         .containsSubsequence(
             "Queries", "HashAggregate", "BroadcastNestedLoopJoin", "7,998,000", "Range");
+  }
+
+  @Test
+  void aTableDoesNotLendOneStatementsTextToAnother() {
+    spark.range(0, 10, 1, 1).write().saveAsTable("lent");
+    try {
+      Report report =
+          live(
+              spark,
+              () -> {
+                spark.sql("select * from lent").collectAsList();
+                run(spark.table("lent").where("id > 1"));
+              });
+
+      assertThat(report.queries()).extracting(QuerySummary::sql).containsExactly("select * from lent", "");
+    } finally {
+      spark.sql("drop table lent");
+    }
   }
 
   @Test

@@ -1,4 +1,6 @@
 package dev.tuned.internal.diagnose.render;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.HashMultiset;
 
 import static java.util.Map.entry;
 
@@ -23,7 +25,8 @@ import java.util.stream.IntStream;
 /** The part of a report's page that shows each query with its plan and stages. */
 final class QuerySection {
   private static final int MAX_QUERIES = 100;
-  private static final int MAX_STAGES = 30;
+  private static final int MAX_ALIKE = 3;
+ private static final int MAX_STAGES = 30;
   private static final int OPEN_QUERIES = 3;
   private static final int MAX_INDENT = 24;
 
@@ -37,15 +40,17 @@ final class QuerySection {
     attempts = Multimaps.index(report.stages(), StageSummary::id);
   }
 
-  /** Those that failed or have a finding come first, and then the longest. */
-  Map<String, Object> model() {
+  /** Those that failed or have a finding come first, and then the longest. No loop fills the page. */
+ Map<String, Object> model() {
+ Multiset<List<Object>> alike = HashMultiset.create();
     List<QuerySummary> shown =
         report.queries().stream()
             .sorted(
                 Comparator.comparing((QuerySummary query) -> query.failure().isEmpty())
                     .thenComparing(query -> rules(query).isEmpty())
                     .thenComparing(QuerySummary::time, Comparator.reverseOrder()))
-            .limit(MAX_QUERIES)
+            .filter(query -> report.queries().size() <= MAX_QUERIES || alike.add(List.of(query.codeLine(), query.sql(), query.tables()), 1) < MAX_ALIKE)
+.limit(MAX_QUERIES)
             .toList();
     return Map.of(
         "any", !shown.isEmpty(),
