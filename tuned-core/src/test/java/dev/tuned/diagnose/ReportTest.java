@@ -55,7 +55,7 @@ class ReportTest {
     assertThat(reportOf(many).toString().lines())
         .hasSize(32)
         .endsWith("And 40 more: see findings().");
- assertThat(reportOf(many).toHtml()).contains("40 more findings");
+    assertThat(reportOf(many).toHtml()).contains("40 more findings");
   }
 
   @Test

@@ -52,13 +52,14 @@ public record ScanSource(
     if (nodeName.contains("Delta Table State")) {
       return withoutListing("Delta's log", DELTA_LOG, -1, -1);
     }
-    Optional<Long> files = scan.metric("number of result data files");
-    long bytes = scan.metric("total data file size (bytes)").orElse(-1L);
+    Optional<Long> icebergs = scan.metric("number of result data files");
+    long files = icebergs.or(() -> scan.metric("number of files read")).orElse(-1L);
+    long bytes =
+        scan.metric("total data file size (bytes)")
+            .or(() -> scan.metric("size of files read"))
+            .orElse(-1L);
     return SourceNames.scannedBy(nodeName)
-        .map(
-            table ->
-                withoutListing(
-                    table, files.isPresent() ? ICEBERG : "table", files.orElse(-1L), bytes))
+        .map(table -> withoutListing(table, icebergs.isPresent() ? ICEBERG : "table", files, bytes))
         .orElse(null);
   }
 

@@ -1,19 +1,19 @@
 package dev.tuned.internal.events;
-import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
-import java.util.Optional;
-import org.apache.spark.sql.catalyst.plans.logical.Command;
-import java.util.List;
 
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.runtime.Guard;
+import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.antlr.v4.runtime.CharStreams;
 import org.antlr.v4.runtime.Token;
 import org.apache.spark.sql.catalyst.parser.CatalystSqlParser$;
 import org.apache.spark.sql.catalyst.parser.SqlBaseLexer;
 import org.apache.spark.sql.catalyst.parser.UpperCaseCharStream;
+import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.SubqueryAlias;
 
 /** A SQL statement on one line, with no comments, and a question mark for each literal. */
 public final class StatementText {

@@ -1,5 +1,4 @@
 package dev.tuned.diagnose.planted;
-import dev.tuned.diagnose.QuerySummary;
 
 import static dev.tuned.diagnose.planted.Jobs.both;
 import static dev.tuned.diagnose.planted.Jobs.byUdf;
@@ -19,6 +18,7 @@ import dev.tuned.Tuned;
 import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.diagnose.Finding;
+import dev.tuned.diagnose.QuerySummary;
 import dev.tuned.diagnose.Report;
 import dev.tuned.diagnose.StageSummary;
 import dev.tuned.internal.runtime.Decisions;
@@ -190,7 +190,9 @@ class DiagnosisTest {
                 run(spark.table("lent").where("id > 1"));
               });
 
-      assertThat(report.queries()).extracting(QuerySummary::sql).containsExactly("select * from lent", "");
+      assertThat(report.queries())
+          .extracting(QuerySummary::sql)
+          .containsExactly("select * from lent", "");
     } finally {
       spark.sql("drop table lent");
     }

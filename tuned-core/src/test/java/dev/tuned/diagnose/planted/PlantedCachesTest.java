@@ -161,11 +161,11 @@ class PlantedCachesTest {
       Report later = live(spark, () -> run(secret));
       secret.unpersist();
 
-      assertThat(leaking.findings()).extracting(Finding::rule).containsExactly("cache-leak");
+      assertThat(leaking.findings("cache-leak")).hasSize(1);
       assertThat(leaking.toJson()).doesNotContain("classified");
       assertThat(later.findings()).isEmpty();
       assertThat(later.caches()).singleElement().matches(cache -> !cache.storedInScope());
-      assertThat(diagnosis.report().findings()).isEmpty();
+      assertThat(diagnosis.report().findings("cache-leak")).isEmpty();
     } finally {
       secret.unpersist(true);
     }

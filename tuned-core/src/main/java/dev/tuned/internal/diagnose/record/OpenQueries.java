@@ -87,7 +87,7 @@ final class OpenQueries {
   }
 
   private ActionRecorder put(long id, ActionRecorder action) {
-    Recorder.trim(queries, MAX_OPEN - 1, abandon);
+    Bounds.trim(queries, MAX_OPEN - 1, abandon);
     queries.put(id, action);
     return action;
   }

@@ -1,5 +1,7 @@
 package dev.tuned.internal.diagnose.record;
 
+import static dev.tuned.internal.diagnose.record.Bounds.trim;
+
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.EvictingQueue;
 import com.google.common.collect.ListMultimap;
@@ -20,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -328,14 +329,5 @@ public final class Recorder implements JobObserver {
     statements++;
     idleMillis = 0;
     memory.readDriverHeap();
-  }
-
-  static <V> void trim(Map<?, V> oldestFirst, int limit, Consumer<V> onRemoval) {
-    if (oldestFirst.size() > limit) {
-      var values = oldestFirst.values().iterator();
-      V oldest = values.next();
-      values.remove();
-      onRemoval.accept(oldest);
-    }
   }
 }

@@ -30,7 +30,7 @@ final class TunedsShuffles {
         List<Object> shape = shapeOf(operator);
         own.ifPresent(decision -> decided.putIfAbsent(shape, decision));
         Optional.ofNullable(decided.get(shape)).ifPresent(statement::decided);
-        Recorder.trim(decided, MAX_SHUFFLES, forgotten -> {});
+        Bounds.trim(decided, MAX_SHUFFLES, forgotten -> {});
       }
     }
   }

@@ -1,11 +1,11 @@
 package dev.tuned.internal.diagnose.render;
-import com.google.common.collect.Multiset;
-import com.google.common.collect.HashMultiset;
 
 import static java.util.Map.entry;
 
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
+import com.google.common.collect.Multiset;
 import dev.tuned.diagnose.DecisionSummary;
 import dev.tuned.diagnose.Finding;
 import dev.tuned.diagnose.QuerySummary;
@@ -26,7 +26,7 @@ import java.util.stream.IntStream;
 final class QuerySection {
   private static final int MAX_QUERIES = 100;
   private static final int MAX_ALIKE = 3;
- private static final int MAX_STAGES = 30;
+  private static final int MAX_STAGES = 30;
   private static final int OPEN_QUERIES = 3;
   private static final int MAX_INDENT = 24;
 
@@ -40,17 +40,23 @@ final class QuerySection {
     attempts = Multimaps.index(report.stages(), StageSummary::id);
   }
 
-  /** Those that failed or have a finding come first, and then the longest. No loop fills the page. */
- Map<String, Object> model() {
- Multiset<List<Object>> alike = HashMultiset.create();
+  /**
+   * Those that failed or have a finding come first, and then the longest. No loop fills the page.
+   */
+  Map<String, Object> model() {
+    Multiset<List<Object>> alike = HashMultiset.create();
     List<QuerySummary> shown =
         report.queries().stream()
             .sorted(
                 Comparator.comparing((QuerySummary query) -> query.failure().isEmpty())
                     .thenComparing(query -> rules(query).isEmpty())
                     .thenComparing(QuerySummary::time, Comparator.reverseOrder()))
-            .filter(query -> report.queries().size() <= MAX_QUERIES || alike.add(List.of(query.codeLine(), query.sql(), query.tables()), 1) < MAX_ALIKE)
-.limit(MAX_QUERIES)
+            .filter(
+                query ->
+                    report.queries().size() <= MAX_QUERIES
+                        || alike.add(List.of(query.codeLine(), query.sql(), query.tables()), 1)
+                            < MAX_ALIKE)
+            .limit(MAX_QUERIES)
             .toList();
     return Map.of(
         "any", !shown.isEmpty(),

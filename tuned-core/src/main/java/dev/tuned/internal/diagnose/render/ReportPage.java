@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 /** A report as one HTML page. */
 public final class ReportPage {
   private static final int OPEN_FINDINGS = 10;
- private static final int TIMELINE_STAGES = 200;
+  private static final int TIMELINE_STAGES = 200;
   private static final int CHARTED_STAGES = 8;
   private static final Page PAGE = new Page("report");
 
@@ -53,7 +53,7 @@ public final class ReportPage {
 
   private Map<String, Object> model() {
     List<Finding> folded = report.findings().stream().skip(OPEN_FINDINGS).toList();
- List<StageSummary> shown = longestInOrder(stages, TIMELINE_STAGES);
+    List<StageSummary> shown = longestInOrder(stages, TIMELINE_STAGES);
     return Map.ofEntries(
         entry("headline", ReportText.headline(report)),
         entry("name", Words.shorten(report.application().name())),
@@ -62,9 +62,11 @@ public final class ReportPage {
         entry("gaps", report.gaps()),
         entry("applied", report.skippedRules().isEmpty() ? "" : String.join(", ", report.rules())),
         entry("queries", new QuerySection(report, this::stage).model()),
-        entry("findings", report.findings().stream().limit(OPEN_FINDINGS).map(ReportPage::finding).toList()),
- entry("folded", folded.isEmpty() ? "" : Words.count(folded.size(), "more finding")),
- entry("others", folded.stream().map(ReportPage::finding).toList()),
+        entry(
+            "findings",
+            report.findings().stream().limit(OPEN_FINDINGS).map(ReportPage::finding).toList()),
+        entry("folded", folded.isEmpty() ? "" : Words.count(folded.size(), "more finding")),
+        entry("others", folded.stream().map(ReportPage::finding).toList()),
         entry("ran", !shown.isEmpty()),
         entry("totals", totals(report.totals())),
         entry("time", Words.time(report.totals().time())),

@@ -35,8 +35,11 @@ record SkewCause(String operator, String whyNotSplit, String remedy, String tune
 
   /** Returns whether the stage only passes on or writes the partitions that Tuned chose. */
   static boolean isTunedsShuffle(Run run) {
-    boolean spreadMerge = run.action().owner() == Owner.DELTA_COMMAND && shufflesInto(run).anyMatch(shuffle -> shuffle.variant().startsWith("REBALANCE"));
-    return (spreadMerge || run.action().isPartitionedByTuned()) && run.stage().traffic().shuffleRead() > 0
+    boolean spreadMerge =
+        run.action().owner() == Owner.DELTA_COMMAND
+            && shufflesInto(run).anyMatch(shuffle -> shuffle.variant().startsWith("REBALANCE"));
+    return (spreadMerge || run.action().isPartitionedByTuned())
+        && run.stage().traffic().shuffleRead() > 0
         && run.operators().stream().noneMatch(SkewCause::gathersKeys);
   }
 
@@ -73,7 +76,8 @@ record SkewCause(String operator, String whyNotSplit, String remedy, String tune
           "MERGE's write" + shuffleKeys(run),
           "Delta sends all the rows of one of the table's partitions to one task.",
           "Set spark.databricks.delta.merge.repartitionBeforeWrite.enabled=false, or"
-              + " spark.databricks.delta.optimizeWrite.enabled=true to keep the files few.", "mergeSkipping");
+              + " spark.databricks.delta.optimizeWrite.enabled=true to keep the files few.",
+          "mergeSkipping");
     }
     return new SkewCause(
         "shuffle" + shuffleKeys(run) + " of Delta's command",

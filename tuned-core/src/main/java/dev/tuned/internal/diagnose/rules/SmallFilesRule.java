@@ -8,6 +8,7 @@ import dev.tuned.internal.diagnose.record.Facts.Step;
 import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
 import dev.tuned.internal.events.JobObserver.Written;
+import dev.tuned.internal.events.Operator.Kind;
 import dev.tuned.internal.events.ScanSource;
 import java.util.List;
 import java.util.stream.Stream;
@@ -83,7 +84,11 @@ final class SmallFilesRule extends FindingRule {
             foldersAreTheCause
                 ? "Partition by a column with fewer values: each folder gets too little data."
                 : "Use Tuned.write(dataset), which sizes the files.");
-    return foldersAreTheCause ? finding : curedBy("sizedWrite", action, finding);
+    // Tuned's rules leave a repartition of the user's as it is.
+    boolean arrangedByUser =
+        action.outline().operators().stream()
+            .anyMatch(step -> step.is(Kind.COALESCE) || step.variant().startsWith("REPARTITION"));
+    return foldersAreTheCause || arrangedByUser ? finding : curedBy("sizedWrite", action, finding);
   }
 
   private static String describe(long files, long bytes) {
