@@ -124,6 +124,7 @@ class DiagnosisTest {
 
   @Test
   void scopesNestAndPutEverythingBack() {
+    tinyJob(); // Spark adds listeners of its own at a session's first query.
     int listeners = spark.sparkContext().listenerBus().listeners().size();
     Object properties = spark.sparkContext().getLocalProperties().clone();
 
