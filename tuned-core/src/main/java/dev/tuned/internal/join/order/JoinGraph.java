@@ -21,11 +21,11 @@ import java.util.stream.IntStream;
  * @param stage the fixed cost of a shuffle
  */
 record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
-  /** Of the sets of each size, only so many are pursued. */
-  private static final int BEAM = 64;
+  /** From each first input, only so many sets of each size are pursued. */
+  private static final int BEAM = 6;
 
   /** Another order must cost at most this share of the user's. */
-  private static final double MAX_COST_SHARE = 0.75;
+  private static final double MAX_COST_SHARE = 0.85;
 
   /**
    * One input.
@@ -49,7 +49,7 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
   /** One join of two sets of inputs. */
   record Step(long left, long right) {}
 
-  private record Path(List<Integer> order, long joined, double cost) {}
+  private record Path(List<Integer> order, long joined, double cost, double rows) {}
 
   /** Returns an order that is clearly cheaper, and no dearer if the untried filters keep little. */
   Optional<List<Integer>> betterThan(List<Step> written) {
@@ -89,8 +89,13 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
   }
 
   private Optional<Path> cheapest() {
-    List<Path> paths = followers(0).mapToObj(at -> new Path(List.of(at), 1L << at, 0)).toList();
-    Comparator<Path> byCost = Comparator.comparingDouble(Path::cost);
+    return followers(0).boxed().flatMap(first -> cheapestFrom(first).stream()).min(Comparator.comparingDouble(Path::cost));
+  }
+
+  /** A path that has left many rows has more to pay yet. */
+  private Optional<Path> cheapestFrom(int first) {
+    List<Path> paths = List.of(new Path(List.of(first), 1L << first, 0, 0));
+    Comparator<Path> byCost = Comparator.comparingDouble(it -> it.cost + it.rows * Costs.SHUFFLE);
     for (int size = 1; size < nodes.size(); size++) {
       paths =
           paths.stream()
@@ -111,7 +116,7 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
     return new Path(
         ImmutableList.<Integer>builder().addAll(path.order).add(next).build(),
         path.joined | 1L << next,
-        path.cost + cost(new Step(path.joined, 1L << next), Estimate::value));
+        path.cost + cost(new Step(path.joined, 1L << next), Estimate::value), rows(path.joined | 1L << next, 0, Estimate::value));
   }
 
   /**

@@ -39,6 +39,11 @@ final class KeyMatches {
     return Math.max(even, leftRows.get().frequentPairsWith(rightRows.get()) / allPairs);
   }
 
+  /** Returns the share of the first table's rows whose key lies in the range of the other's. */
+  static double covered(Key key, Key by) {
+    return key.table.tallyOfMatches(key.parts, true, List.of()).isPresent() ? shareIn(key, sharedRange(key, by)) : 1;
+  }
+
   private static double keysIn(Key key, Optional<Range<Double>> range) {
     return key.table.tallyOfMatches(key.parts, false, within(key, range)).orElseThrow().distinct();
   }
