@@ -5,6 +5,7 @@ import dev.tuned.internal.cost.Costs;
 import dev.tuned.internal.stats.estimate.Estimate;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -24,8 +25,8 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
   /** From each first input, only so many sets of each size are pursued. */
   private static final int BEAM = 6;
 
-  /** Another order must cost at most this share of the user's. */
-  private static final double MAX_COST_SHARE = 0.85;
+  /** Another order must leave at most this share of the cost that an order can change. */
+  private static final double MAX_COST_SHARE = 0.75;
 
   /**
    * One input.
@@ -54,8 +55,13 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
   /** Returns an order that is clearly cheaper, and no dearer if the untried filters keep little. */
   Optional<List<Integer>> betterThan(List<Step> written) {
     double before = cost(written, Estimate::value);
+    // In any order, each input but one is broadcast or shuffled.
+    DoubleSummaryStatistics rows =
+        nodes.stream().mapToDouble(it -> it.rows.value()).summaryStatistics();
+    double fixed = (rows.getSum() - rows.getMax()) * Math.min(Costs.BROADCAST, Costs.SHUFFLE);
     return cheapest()
-        .filter(path -> path.cost < Math.min(MAX_COST_SHARE * before, before - stage))
+        .filter(
+            path -> before - path.cost > Math.max(stage, (1 - MAX_COST_SHARE) * (before - fixed)))
         .map(Path::order)
         .filter(
             order ->
@@ -89,7 +95,10 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
   }
 
   private Optional<Path> cheapest() {
-    return followers(0).boxed().flatMap(first -> cheapestFrom(first).stream()).min(Comparator.comparingDouble(Path::cost));
+    return followers(0)
+        .boxed()
+        .flatMap(first -> cheapestFrom(first).stream())
+        .min(Comparator.comparingDouble(Path::cost));
   }
 
   /** A path that has left many rows has more to pay yet. */
@@ -116,7 +125,8 @@ record JoinGraph(List<Node> nodes, List<Edge> edges, double stage) {
     return new Path(
         ImmutableList.<Integer>builder().addAll(path.order).add(next).build(),
         path.joined | 1L << next,
-        path.cost + cost(new Step(path.joined, 1L << next), Estimate::value), rows(path.joined | 1L << next, 0, Estimate::value));
+        path.cost + cost(new Step(path.joined, 1L << next), Estimate::value),
+        rows(path.joined | 1L << next, 0, Estimate::value));
   }
 
   /**

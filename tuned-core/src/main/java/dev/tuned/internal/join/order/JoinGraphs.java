@@ -1,5 +1,4 @@
 package dev.tuned.internal.join.order;
-import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 
 import com.google.common.collect.Iterables;
 import dev.tuned.internal.plan.Broadcasts;
@@ -19,6 +18,7 @@ import java.util.stream.Collectors;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.Inner$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** Measures a {@link JoinChain}. */
@@ -26,7 +26,13 @@ final class JoinGraphs {
   private static final double MAX_COVERED_SHARE = 0.5;
 
   /** The key between two inputs, seen from one of them. */
-  private record Link(long inputs, LogicalPlan from, List<Expression> fromKey, LogicalPlan to, List<Expression> toKey, double selectivity) {}
+  private record Link(
+      long inputs,
+      LogicalPlan from,
+      List<Expression> fromKey,
+      LogicalPlan to,
+      List<Expression> toKey,
+      double selectivity) {}
 
   private final List<Link> links = new ArrayList<>();
   private final JoinChain chain;
@@ -81,13 +87,15 @@ final class JoinGraphs {
   }
 
   /**
-   * Facts may reach only a small part of a calendar. A filtered table that is joined to the calendar
-   * is then taken to ask about that part, as queries ask about data that exists.
+   * Facts may reach only a small part of a calendar. A filtered table that is joined to the
+   * calendar is then taken to ask about that part, as queries ask about data that exists.
    */
   private void addCorrelations(Link facts, Estimates estimates, List<JoinGraph.Edge> edges) {
     double covered = estimates.covered(facts.to, facts.toKey, facts.from, facts.fromKey);
     for (Link next : links) {
-      if (covered < MAX_COVERED_SHARE && next.from.equals(facts.to) && !next.to.equals(facts.from)) {
+      if (covered < MAX_COVERED_SHARE
+          && next.from.equals(facts.to)
+          && !next.to.equals(facts.from)) {
         double most = 1 / (estimates.distinct(next.to, next.toKey) * next.selectivity);
         Estimate factor = Estimate.of(Math.max(1, Math.min(1 / covered, most)));
         edges.add(new JoinGraph.Edge(facts.inputs | next.inputs, factor, false, 0));
@@ -118,8 +126,12 @@ final class JoinGraphs {
     }
     Estimate selectivity =
         measure(it -> it.selectivity(join.join().left(), left, join.join().right(), right));
-    links.add(new Link(inputs, join.join().left(), left, join.join().right(), right, selectivity.value()));
-    links.add(new Link(inputs, join.join().right(), right, join.join().left(), left, selectivity.value()));
+    links.add(
+        new Link(
+            inputs, join.join().left(), left, join.join().right(), right, selectivity.value()));
+    links.add(
+        new Link(
+            inputs, join.join().right(), right, join.join().left(), left, selectivity.value()));
     return new JoinGraph.Edge(inputs, selectivity, true, implied ? impliedBy : 0);
   }
 

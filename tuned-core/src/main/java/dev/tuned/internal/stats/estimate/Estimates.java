@@ -195,9 +195,14 @@ public final class Estimates {
             byTables.values().stream().mapToInt(List::size).sum() < leftKey.size());
   }
 
-  /** Returns the share of a plan's rows that lie within the range of another's keys, or else one. */
-  public double covered(LogicalPlan plan, List<Expression> key, LogicalPlan by, List<Expression> byKey) {
-    return keyOf(plan, key).flatMap(own -> keyOf(by, byKey).map(other -> KeyMatches.covered(own, other))).orElse(1.0);
+  /**
+   * Returns the share of a plan's rows that lie within the range of another's keys, or else one.
+   */
+  public double covered(
+      LogicalPlan plan, List<Expression> key, LogicalPlan by, List<Expression> byKey) {
+    return keyOf(plan, key)
+        .flatMap(own -> keyOf(by, byKey).map(other -> KeyMatches.covered(own, other)))
+        .orElse(1.0);
   }
 
   /** Returns the number of different values of a key. When in doubt it errs towards too many. */

@@ -41,7 +41,9 @@ final class KeyMatches {
 
   /** Returns the share of the first table's rows whose key lies in the range of the other's. */
   static double covered(Key key, Key by) {
-    return key.table.tallyOfMatches(key.parts, true, List.of()).isPresent() ? shareIn(key, sharedRange(key, by)) : 1;
+    return key.table.tallyOfMatches(key.parts, true, List.of()).isPresent()
+        ? shareIn(key, sharedRange(key, by))
+        : 1;
   }
 
   private static double keysIn(Key key, Optional<Range<Double>> range) {
