@@ -5,14 +5,10 @@ import com.google.common.collect.Comparators;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Shapes;
-import dev.tuned.internal.runtime.Jobs;
 import dev.tuned.internal.stats.sample.Budget;
-import dev.tuned.internal.stats.sample.FileSource;
 import dev.tuned.internal.stats.sample.FooterTotals;
 import dev.tuned.internal.stats.sample.MemorySource;
 import dev.tuned.internal.stats.sample.Sample;
-import dev.tuned.internal.stats.sample.SampledSource;
-import dev.tuned.internal.stats.sample.Sampler;
 import dev.tuned.internal.stats.sample.Storage;
 import java.util.List;
 import java.util.Optional;
@@ -26,15 +22,10 @@ import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.optimizer.CollapseProject;
-import org.apache.spark.sql.catalyst.optimizer.ColumnPruning;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.Generate;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.ProjectExec;
-import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
 import org.apache.spark.sql.types.StructType;
 
@@ -59,8 +50,7 @@ public final class Scan {
   private final Likeness likeness;
   private final long limit;
   private final boolean shuffled;
-  private final Supplier<Optional<SparkPlan>> physical = Suppliers.memoize(this::planPhysically);
-  private final Supplier<Optional<SampledSource>> source = Suppliers.memoize(this::open);
+  private final ScanReader reader;
 
   /** Even to recall the totals takes a listing of the files, and each column asks for them. */
   private final Supplier<Optional<FooterTotals>> footers = Suppliers.memoize(this::recallFooters);
@@ -82,6 +72,7 @@ public final class Scan {
     this.plan = plan;
     this.likeness = likeness;
     this.limit = limit;
+    reader = new ScanReader(spark, plan);
   }
 
   public Likeness likeness() {
@@ -110,7 +101,7 @@ public final class Scan {
 
   /** Returns how the source is stored, or nothing if Tuned does not read sources of its kind. */
   public Optional<Storage> storage() {
-    return source.get().map(SampledSource::storage);
+    return reader.storage();
   }
 
   /**
@@ -129,14 +120,7 @@ public final class Scan {
 
   /** Returns whether the scan has exactly one row for each row of its pruned source. */
   public boolean keepsEveryRow() {
-    return physical
-        .get()
-        .map(Plans::nodes)
-        .filter(
-            nodes ->
-                nodes.stream()
-                    .allMatch(it -> it instanceof ProjectExec || Plans.children(it).isEmpty()))
-        .isPresent();
+    return reader.onlyProjects();
   }
 
   /** Returns whether the scan only adds columns, by projections and outer joins to small tables. */
@@ -151,28 +135,15 @@ public final class Scan {
         : Plans.children(below).isEmpty();
   }
 
-  /** Returns whether the scan can give more rows than its source has. */
-  public boolean multipliesRows() {
-    return Plans.nodes(plan).stream()
-        .anyMatch(node -> node instanceof Generate || node instanceof Join);
-  }
-
   /** Returns the rows of the pruned source, from footers or statistics. It runs no job. */
   public OptionalDouble sourceRows() {
-    if (Plans.filesOf(leaf).isPresent()) {
-      return footers()
-          .map(it -> OptionalDouble.of(it.rows()))
-          .orElseGet(() -> MemorySource.rowCount(leaf.stats()));
-    }
-    return Jobs.measure(
-            spark,
-            "reading footers",
-            () ->
-                source
-                    .get()
-                    .map(SampledSource::rows)
-                    .orElseGet(() -> MemorySource.rowCount(leaf.stats())))
-        .orElse(OptionalDouble.empty());
+    OptionalDouble counted =
+        Plans.filesOf(leaf).isPresent()
+            ? footers().stream().mapToDouble(FooterTotals::rows).findFirst()
+            : reader.rows();
+    return counted.isPresent() || (Plans.filesOf(leaf).isEmpty() && storage().isPresent())
+        ? counted
+        : MemorySource.rowCount(leaf.stats());
   }
 
   /** Returns the size that Spark gives the whole source: for files, their stored bytes. */
@@ -182,10 +153,7 @@ public final class Scan {
 
   /** Returns each input partition's share of the source's rows, or none if that is unknown. */
   public List<Double> partitionShares() {
-    return source
-        .get()
-        .flatMap(it -> Jobs.measure(spark, "reading footers", it::partitionShares))
-        .orElse(List.of());
+    return reader.partitionShares();
   }
 
   /**
@@ -194,28 +162,10 @@ public final class Scan {
    * job fails.
    */
   public Optional<Sample> sample(Budget budget) {
-    return source
-        .get()
-        .flatMap(
-            from ->
-                Jobs.measure(spark, "reading footers", () -> bytesReadForEachRow(from))
-                    .filter(bytes -> bytes <= MAX_SAMPLED_ROW_BYTES)
-                    .flatMap(
-                        bytes ->
-                            Jobs.measure(
-                                spark, "sampling", () -> sample(from, budget.forRowsOf(bytes)))));
-  }
-
-  private double bytesReadForEachRow(SampledSource from) {
-    SparkPlan read = Sampler.streamedLeaf(physical.get().orElseThrow());
-    Optional<FooterTotals> totals =
-        from instanceof FileSource files ? files.totals() : Optional.empty();
-    return totals.stream()
-        .flatMapToDouble(
-            it ->
-                Stream.of(read.schema().fieldNames())
-                    .flatMapToDouble(name -> it.widthOf(name).stream()))
-        .sum();
+    // Rows are too large to keep, so only a sample that merely counts is remembered.
+    return budget.collectedBytes() == 0
+        ? Remembered.of(this, budget, () -> reader.sample(budget))
+        : reader.sample(budget);
   }
 
   /** Returns what the footers say of the partitions that the scan reads. It runs no job. */
@@ -225,13 +175,7 @@ public final class Scan {
 
   private Optional<FooterTotals> recallFooters() {
     Scan whole = ofPartitions();
-    return Remembered.of(
-        whole,
-        FooterTotals.class,
-        () ->
-            whole.source.get().orElse(null) instanceof FileSource files
-                ? Jobs.measure(spark, "reading footers", files::totals).flatMap(it -> it)
-                : Optional.empty());
+    return Remembered.of(whole, FooterTotals.class, whole.reader::footers);
   }
 
   /** Returns the scan of a leaf, of whose partitions these conjuncts may rule some out. */
@@ -311,14 +255,6 @@ public final class Scan {
     return leaf;
   }
 
-  /** Rows are too large to keep, so only a sample that merely counts is remembered. */
-  private Sample sample(SampledSource from, Budget budget) {
-    Supplier<Optional<Sample>> job =
-        () -> Optional.of(Sampler.sample(spark, physical.get().orElseThrow(), from, budget));
-    return (budget.collectedBytes() == 0 ? Remembered.of(this, budget, job) : job.get())
-        .orElseThrow();
-  }
-
   /** Returns the same rows with no columns, which reads only what the filters need. */
   public Scan withoutColumns() {
     return with(Plans.project(List.of(), plan));
@@ -355,28 +291,5 @@ public final class Scan {
 
   Scan shuffled() {
     return new Scan(spark, leaf, plan, likeness, limit, true);
-  }
-
-  /** Plans without AQE or a native engine, which would hide the source's own reader. */
-  private Optional<SparkPlan> planPhysically() {
-    return Jobs.measure(
-        spark,
-        "planning a sample",
-        () ->
-            spark
-                .sessionState()
-                .planner()
-                .plan(ColumnPruning.apply(CollapseProject.apply(plan)))
-                .next());
-  }
-
-  private Optional<SampledSource> open() {
-    return physical
-        .get()
-        .flatMap(
-            it ->
-                Jobs.measure(
-                    spark, "listing files", () -> SampledSource.of(Sampler.streamedLeaf(it))))
-        .flatMap(it -> it);
   }
 }
