@@ -15,8 +15,10 @@ import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.tuned.Tuned;
 import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.testing.ChildJvm;
 import dev.tuned.testing.Operators;
+import dev.tuned.testing.RuleCheck;
 import dev.tuned.testing.TestSpark;
 import dev.tuned.testing.Work;
 import java.io.IOException;
@@ -357,5 +359,13 @@ class SkewJoinsTest {
       System.out.println("joined: " + rows + (broadcast ? " by" : " without") + " a broadcast");
       System.exit(0);
     }
+  }
+
+  @Test
+  void aFilterAboveAnOuterJoinKeepsItsGuardWhenTheJoinIsSplit() {
+    new RuleCheck(RuleName.SKEW_JOIN)
+        .assertRewrites(
+            "SELECT * FROM sales FULL JOIN stores ON store = shop"
+                + " WHERE (shop IS NULL AND store = 4 OR shop >= 0) AND coalesce(int(text), 0) = 0");
   }
 }

@@ -25,6 +25,7 @@ import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.SparkPlan;
 
 /**
@@ -118,6 +119,10 @@ public final class RuleCheck {
   public void assertRewrites(String sql) {
     assertThat(firesIn(forced.get().sql(sql))).as("%s fires", rule).isTrue();
     assertThat(rows(forced.get(), sql)).isEqualTo(rows(plain.get(), sql));
+  }
+
+  public LogicalPlan forcedPlan(String sql) {
+    return forced.get().sql(sql).queryExecution().optimizedPlan();
   }
 
   /** Asserts that the rule leaves the query alone even if forced. */

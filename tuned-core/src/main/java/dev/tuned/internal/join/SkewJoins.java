@@ -3,6 +3,7 @@ package dev.tuned.internal.join;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
+import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.Rewrites;
 import dev.tuned.internal.plan.WholeQueries;
 import dev.tuned.internal.runtime.Decisions;
@@ -20,6 +21,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.JoinHint;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
@@ -93,7 +95,7 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
         Plans.children(plan).stream().map(child -> within(child, reusingBelow)).toList();
     boolean readsTwice = children.stream().anyMatch(Rewritten::readsTwice);
     LogicalPlan rebuilt =
-        Rewrites.withChildren(plan, children.stream().map(Rewritten::plan).toList());
+        Rewrites.withChildren(plan, children.stream().map(it -> below(plan, it.plan())).toList());
     if (join.isEmpty()) {
       return new Rewritten(rebuilt, readsTwice);
     }
@@ -103,6 +105,12 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
             decided ->
                 new Rewritten(decided.applyTo((Join) rebuilt), readsTwice || decided.readsTwice()))
         .orElse(new Rewritten(rebuilt, readsTwice));
+  }
+
+  private static LogicalPlan below(LogicalPlan parent, LogicalPlan child) {
+    return child instanceof Union && Failures.isHeldUpByJoin(parent)
+        ? Rewrites.withoutPushdown(Plans.output(child), child)
+        : child;
   }
 
   /** Returns nothing for a join that is none of this rule's business. */

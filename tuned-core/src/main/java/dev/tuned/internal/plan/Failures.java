@@ -20,6 +20,8 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.types.DataType;
@@ -51,7 +53,7 @@ public final class Failures {
           Concat ConcatWs StringReplace StringInstr InitCap OctetLength Md5 Sha1 Crc32 Hex
           Sqrt Exp Log Pow
           Year Quarter Month DayOfMonth DayOfYear DayOfWeek WeekDay WeekOfYear
-          Hour Minute Second DateDiff DateAdd DateSub
+          Hour Minute Second DateDiff DateAdd DateSub UnixDate UnixMicros
           BitwiseAnd BitwiseOr BitwiseXor BitwiseNot ShiftLeft ShiftRight ShiftRightUnsigned
           XxHash64 Murmur3Hash UnscaledValue
           GetStructField CreateNamedStruct CreateArray Size
@@ -101,6 +103,16 @@ public final class Failures {
     }
     return (plan instanceof Project && Plans.expressions(plan).stream().anyMatch(Failures::canFail))
         || Plans.children(plan).stream().anyMatch(Failures::defersFailure);
+  }
+
+  /**
+   * Returns whether this is a filter that can fail, and that the type of the join below it holds
+   * up. Spark would push it through an inner join or a union that took that join's place.
+   */
+  public static boolean isHeldUpByJoin(LogicalPlan plan) {
+    return plan instanceof Filter filter
+        && filter.child() instanceof Join
+        && canFail(filter.condition());
   }
 
   /** Returns whether what an aggregate computes from the results of its functions can fail. */

@@ -51,6 +51,18 @@ public final class Rewrites {
         child);
   }
 
+  /**
+   * Returns the child's rows under these columns, with no way for Spark to push a filter down to
+   * them. It would part a conjunct that can fail from the conjuncts and joins that guard it.
+   */
+  public static LogicalPlan withoutPushdown(List<Attribute> output, LogicalPlan child) {
+    LogicalPlan renamed =
+        Plans.project(
+            Plans.output(child).stream().map(it -> Expressions.alias(it, "_" + it.name())).toList(),
+            child);
+    return expand(List.of(List.copyOf(Plans.output(renamed))), output, renamed);
+  }
+
   public static List<List<Expression>> projectionsOf(Expand expand) {
     return Getter.PROJECTIONS.of(expand).stream()
         .map(row -> Scala.list(row, Expression.class))

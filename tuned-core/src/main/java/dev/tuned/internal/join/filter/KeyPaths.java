@@ -18,6 +18,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.EqualTo;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.LeftSemi$;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
@@ -111,14 +112,18 @@ final class KeyPaths {
         && Expressions.columnsOf(key).stream().allMatch(it -> Keys.groupsExactly(it.dataType()));
   }
 
-  /** A row that is dropped from an optional side would come back as nulls, with another key. */
+  /**
+   * A filter must only take rows away. One that is dropped from an optional side would come back as
+   * nulls, and one from the right of an anti join would let its partner through. Such a new row
+   * could meet another that the filter for the opposite side has made.
+   */
   private static Optional<Place> inSide(Place place, Join join, boolean left) {
     List<Expression> key = new ArrayList<>();
     for (Expression part : place.key) {
       if (Expressions.isFrom(part, JoinTypes.side(join, left))
           && !JoinTypes.isOptional(join, left)) {
         key.add(part);
-      } else if (!JoinTypes.isOptional(join, !left)) {
+      } else if (JoinTypes.isInner(join) || join.joinType().equals(LeftSemi$.MODULE$)) {
         Rewrites.conjunctsOf(join).stream()
             .filter(EqualTo.class::isInstance)
             .map(conjunct -> EquiJoin.keysOf(conjunct, join))

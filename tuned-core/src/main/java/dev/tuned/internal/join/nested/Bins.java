@@ -66,14 +66,18 @@ record Bins(ImmutableDoubleArray quantiles, int perStretch) {
    * last, and so does this.
    */
   Expression binOf(Expression value) {
-    return IntStream.range(0, quantiles.length() - 1)
-        .mapToObj(
-            at -> new Multiply(new Subtract(value, literal(quantiles.get(at))), literal(slope(at))))
-        .map(it -> CaseClass.GREATEST.create(Scala.seq(List.of(it, literal(0.0)))))
-        .map(it -> CaseClass.LEAST.create(Scala.seq(List.of(it, literal((double) perStretch)))))
-        .map(it -> Expressions.cast(it, DataTypes.IntegerType))
-        .reduce(Add::new)
-        .orElseThrow();
+    Expression sum =
+        IntStream.range(0, quantiles.length() - 1)
+            .mapToObj(
+                at ->
+                    new Multiply(
+                        new Subtract(value, literal(quantiles.get(at))), literal(slope(at))))
+            .map(it -> CaseClass.GREATEST.create(Scala.seq(List.of(it, literal(0.0)))))
+            .<Expression>map(
+                it -> CaseClass.LEAST.create(Scala.seq(List.of(it, literal((double) perStretch)))))
+            .reduce(Add::new)
+            .orElseThrow();
+    return Expressions.cast(sum, DataTypes.IntegerType);
   }
 
   private double slope(int stretch) {

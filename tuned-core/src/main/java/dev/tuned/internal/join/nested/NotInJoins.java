@@ -66,6 +66,7 @@ public final class NotInJoins extends CostedRule {
                 Stability.canReadTwice(
                     spark, join.right(), Expressions.hash(Plans.output(join.right()))))
         .filter(join -> isForced() || !NestedLoops.isCheap(join, 1 << MAX_KEY_COLUMNS, costs))
+        .flatMap(join -> NestedLoops.withRoomForCopies(spark, join, false, 1 << MAX_KEY_COLUMNS))
         .map(join -> byKeys(join, mostVaried(join, costs)));
   }
 

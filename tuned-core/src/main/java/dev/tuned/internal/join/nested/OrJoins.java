@@ -62,7 +62,10 @@ public final class OrJoins extends CostedRule {
         || (!isForced() && NestedLoops.isCheap(found.get(), choices.size(), costs))) {
       return Optional.empty();
     }
-    return PreservedSides.rebuilt(spark, found.get(), OrJoins::byKeys)
+    return found
+        .flatMap(join -> NestedLoops.withRoomForCopies(spark, join, true, choices.size()))
+        .flatMap(join -> NestedLoops.withRoomForCopies(spark, join, false, choices.size()))
+        .flatMap(join -> PreservedSides.rebuilt(spark, join, OrJoins::byKeys))
         .map(
             joined -> {
               announce(

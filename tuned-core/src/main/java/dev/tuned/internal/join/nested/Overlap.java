@@ -119,8 +119,10 @@ record Overlap(Interval left, Interval right) {
 
   /**
    * An end that fails becomes null, and so open. The join's own condition then raises the error.
+   * Only a branch keeps Spark from computing a part that both ends share outside of the try.
    */
   private static Expression number(Expression value) {
-    return Numbers.of(Failures.canFail(value) ? new TryEval(value) : value).orElseThrow();
+    Expression tried = Expressions.onlyIf(Expressions.literal(true), new TryEval(value));
+    return Numbers.of(Failures.canFail(value) ? tried : value).orElseThrow();
   }
 }

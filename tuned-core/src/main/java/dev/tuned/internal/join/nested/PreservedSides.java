@@ -1,7 +1,11 @@
 package dev.tuned.internal.join.nested;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.JoinTypes;
 import dev.tuned.internal.plan.Keys;
@@ -10,6 +14,7 @@ import dev.tuned.internal.plan.Stability;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
@@ -42,6 +47,9 @@ import scala.Option;
  * <p>That is right if the preserved side gives the same values when it is read twice.
  */
 final class PreservedSides {
+  /** Each such join in a chain doubles the reads of all that lies below it. */
+  private static final int MAX_EARLIER_READS = 2;
+
   private PreservedSides() {}
 
   /**
@@ -52,6 +60,9 @@ final class PreservedSides {
   static Optional<LogicalPlan> rebuilt(SparkSession spark, Join join, UnaryOperator<Join> inner) {
     if (JoinTypes.isInner(join)) {
       return Optional.of(inner.apply(join));
+    }
+    if (Rewrites.conjunctsOf(join).stream().anyMatch(it -> failsOnOneSide(it, join))) {
+      return Optional.empty();
     }
     if (!(JoinTypes.isOptional(join, true) && JoinTypes.isOptional(join, false))) {
       return preserving(spark, join, !JoinTypes.isOptional(join, true), join.joinType(), inner);
@@ -67,7 +78,20 @@ final class PreservedSides {
                         unmatched ->
                             Rewrites.union(
                                 List.of(padded(join, matched), padded(join, unmatched)))))
-        .map(union -> Plans.inPlaceOf(join, union));
+        .map(union -> Rewrites.withoutPushdown(Plans.output(join), union));
+  }
+
+  /** Spark would take such a conjunct out of an inner join, and test it on every row. */
+  private static boolean failsOnOneSide(Expression conjunct, Join join) {
+    return Failures.canFail(conjunct)
+        && (Expressions.isWithin(conjunct, join.left())
+            || Expressions.isWithin(conjunct, join.right()));
+  }
+
+  private static boolean isReadOften(LogicalPlan side) {
+    Multiset<Set<ExprId>> reads =
+        HashMultiset.create(Lists.transform(Plans.leaves(side), Expressions::outputs));
+    return reads.entrySet().stream().anyMatch(it -> it.getCount() > MAX_EARLIER_READS);
   }
 
   private static Optional<LogicalPlan> preserving(
@@ -75,6 +99,7 @@ final class PreservedSides {
     LogicalPlan side = JoinTypes.side(join, left);
     List<Attribute> read = Expressions.columnsOf(Rewrites.conjunctsOf(join), side);
     if (!read.stream().allMatch(it -> Keys.groupsExactly(it.dataType()))
+        || isReadOften(side)
         || !Stability.canReadTwice(spark, side, Expressions.hash(read))) {
       return Optional.empty();
     }

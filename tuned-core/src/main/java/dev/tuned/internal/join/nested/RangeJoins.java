@@ -5,18 +5,14 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.cost.CostedRule;
 import dev.tuned.internal.cost.Costs;
-import dev.tuned.internal.cost.JoinMemory;
-import dev.tuned.internal.cost.Memory;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.JoinTypes;
-import dev.tuned.internal.plan.Pipeline;
 import dev.tuned.internal.plan.Rewrites;
 import dev.tuned.internal.runtime.RuleName;
-import dev.tuned.internal.stats.Stats;
 import dev.tuned.internal.stats.estimate.Estimates;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,11 +64,12 @@ public final class RangeJoins extends CostedRule {
 
   @Override
   protected Optional<LogicalPlan> rewrite(LogicalPlan operator, Costs costs) {
-    Optional<Overlap> found = NestedLoops.changeable(operator).flatMap(Overlap::in);
+    Optional<Join> changeable = NestedLoops.changeable(operator);
+    Optional<Overlap> found = changeable.flatMap(Overlap::in);
     if (found.isEmpty() || Failures.defersFailure(operator)) {
       return Optional.empty();
     }
-    Join join = (Join) operator;
+    Join join = changeable.orElseThrow();
     Overlap overlap = found.get();
     boolean isDirect =
         Stream.of(true, false)
@@ -168,14 +165,8 @@ public final class RangeJoins extends CostedRule {
 
   /** A sample can miss the long intervals, so the limit must hold if each covers every bin. */
   private double binsThatFit(LogicalPlan side) {
-    Stats stats = Stats.of(spark, side);
-    double rows =
-        Pipeline.of(side).readsLeaf()
-            ? stats.sourceRows().orElse(Double.POSITIVE_INFINITY)
-            : Double.POSITIVE_INFINITY;
-    return Memory.of(spark).broadcastLimit().bytes()
-            / (rows * (stats.rowBytes() + JoinMemory.BYTES_PER_ENTRY))
-        - 1;
+    double copies = NestedLoops.copiesThatFit(spark, side);
+    return Double.isNaN(copies) ? 0 : copies - 1;
   }
 
   /** Returns NaN unless both ends are in the sample of one table. */

@@ -4,6 +4,7 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.cost.CostedRule;
 import dev.tuned.internal.cost.Costs;
 import dev.tuned.internal.plan.Broadcasts;
+import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.JoinTypes;
 import dev.tuned.internal.plan.Rewrites;
 import dev.tuned.internal.plan.Shapes;
@@ -45,6 +46,9 @@ public final class JoinOrder extends CostedRule {
     if (!plan.containsPattern(TreePattern.JOIN())
         || (conf().cboEnabled() && conf().joinReorderEnabled())) {
       return plan;
+    }
+    if (Failures.isHeldUpByJoin(plan)) {
+      return plan.mapChildren(join -> join.mapChildren(side -> rewriteAll(side, costs)));
     }
     if (!(plan instanceof Join && JoinChain.isLink(plan))) {
       return plan.mapChildren(child -> rewriteAll(child, costs));

@@ -27,7 +27,9 @@ class OrJoinsTest {
         "SELECT * FROM sales JOIN stores ON (store <=> shop OR store <=> size) AND int(text) >"
             + " size",
         "SELECT * FROM stores WHERE low = 3 OR EXISTS (SELECT 1 FROM sales WHERE id = high OR"
-            + " qty = low)"
+            + " qty = low)",
+        "SELECT * FROM sales FULL JOIN stores ON store = shop OR store = size WHERE (shop IS NULL AND store = 4 OR shop >= 0)"
+            + " AND coalesce(int(text), 0) = 0"
       })
   void otherConditionsDoToo(String sql) {
     CHECK.assertRewrites(sql);
@@ -38,6 +40,8 @@ class OrJoinsTest {
       strings = {
         "SELECT * FROM sales JOIN stores ON store = shop OR qty < size",
         "SELECT * FROM sales JOIN stores ON store = shop OR int(text) = size",
+        "SELECT * FROM sales FULL JOIN stores ON (store <=> shop OR store <=> size) AND int(text) > 0",
+        "SELECT /*+ BROADCAST(big) */ * FROM sales JOIN big ON store IN (customer, product, channel, cents)",
         "SELECT * FROM sales LEFT JOIN stores ON store = shop OR weight = level",
         "SELECT * FROM (SELECT * FROM sales LIMIT 9) LEFT JOIN stores ON store = shop OR qty"
             + " = size"

@@ -2,8 +2,13 @@ package dev.tuned.internal.join.nested;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.testing.RuleCheck;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.plans.logical.Generate;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -24,6 +29,8 @@ class RangeJoinsTest {
         "SELECT * FROM sales JOIN stores ON day >= opened AND (closed IS NULL OR day <"
             + " closed)",
         "SELECT * FROM sales LEFT JOIN stores ON qty <= high AND id >= low",
+        "SELECT * FROM stores JOIN sales ON store = shop AND size BETWEEN int(text) - 1 AND int(text) + 1",
+        "SELECT id FROM stores JOIN (SELECT id, store FROM sales ORDER BY int(text)) ON low BETWEEN id AND store",
         "SELECT * FROM stores a JOIN stores b ON a.low <= b.high AND b.low <= a.high",
         "SELECT * FROM sales JOIN stores ON weight BETWEEN level AND level + 2",
         "SELECT * FROM sales JOIN stores ON store = shop AND amount > low AND amount < low +"
@@ -36,6 +43,26 @@ class RangeJoinsTest {
       })
   void otherRangesDoToo(String sql) {
     CHECK.assertRewrites(sql);
+  }
+
+  @Test
+  void aChainOfOuterJoinsIsRewrittenOnlyWhileItsReadsStayFew() {
+    String joins =
+        IntStream.range(0, 10)
+            .mapToObj(" LEFT JOIN sales s%1$d ON s%1$d.qty BETWEEN low AND high"::formatted)
+            .collect(Collectors.joining());
+
+    assertThat(Plans.leaves(CHECK.forcedPlan("SELECT * FROM stores" + joins))).hasSizeLessThan(20);
+  }
+
+  @Test
+  void oneJoinsBinsDoNotStopTheNext() {
+    LogicalPlan plan =
+        CHECK.forcedPlan(
+            "SELECT id FROM sales JOIN stores a ON day BETWEEN a.opened AND a.closed"
+                + " JOIN stores b ON qty BETWEEN b.low AND b.high");
+
+    assertThat(Plans.nodes(plan)).filteredOn(Generate.class::isInstance).hasSize(2);
   }
 
   @Test

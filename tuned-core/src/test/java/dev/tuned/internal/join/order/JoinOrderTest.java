@@ -32,6 +32,8 @@ class JoinOrderTest {
             + " b.size",
         "SELECT * FROM (SELECT *, int(text) AS n FROM sales) JOIN stores a ON store = a.shop"
             + " JOIN stores b ON n = b.size",
+        "SELECT * FROM sales JOIN stores a ON store = a.shop LEFT JOIN stores b ON qty = b.size"
+            + " WHERE coalesce(b.size, 0) < int(text)",
         "SELECT /*+ MERGE(b) */ * FROM sales JOIN stores a ON store = a.shop JOIN stores b ON"
             + " qty = b.size",
         "SELECT * FROM sales FULL JOIN stores a ON store = a.shop JOIN stores b ON qty <=>"
