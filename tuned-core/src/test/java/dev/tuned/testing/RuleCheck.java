@@ -125,6 +125,14 @@ public final class RuleCheck {
     return forced.get().sql(sql).queryExecution().optimizedPlan();
   }
 
+  /** Asserts that the rule, if forced, leaves each column the metadata that a write would store. */
+  public void assertKeepsMetadata(String sql) {
+    Dataset<Row> query = forced.get().sql(sql);
+    assertThat(firesIn(query)).as("%s fires", rule).isTrue();
+    assertThat(query.queryExecution().optimizedPlan().schema().json())
+        .isEqualTo(plain.get().sql(sql).queryExecution().optimizedPlan().schema().json());
+  }
+
   /** Asserts that the rule leaves the query alone even if forced. */
   public void assertRefuses(String sql) {
     assertThat(firesIn(forced.get().sql(sql))).as("%s fires", rule).isFalse();

@@ -21,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.types.DecimalType;
 
 /**
  * Computes distinct counts, sums and averages of one value under several conditions from a single
@@ -63,15 +64,17 @@ final class ConditionalDistincts {
             value);
     return SplitAggregate.of(
             spark, aggregate, demand -> call -> plain((AggregateExpression) call, key, demand))
-        .filter(split -> split.demand().canBeAggregated())
+        .filter(split -> split.demand().canBeAggregated(aggregate.child()))
         .map(split -> split.over(split.demand().aggregated(aggregate.child())));
   }
 
+  /** A sum or average of decimals is left out, as {@link SplitAggregate} makes it one of longs. */
   private static boolean isSimple(AggregateExpression call) {
     AggregateFunction function = call.aggregateFunction();
     List<Expression> arguments = Plans.<Expression>children(function);
     return (function instanceof Count || function instanceof Sum || function instanceof Average)
         && arguments.size() == 1
+        && !(call.dataType() instanceof DecimalType)
         && !Failures.canFail(arguments.get(0))
         && Scala.optional(call.filter()).filter(Failures::canFail).isEmpty();
   }

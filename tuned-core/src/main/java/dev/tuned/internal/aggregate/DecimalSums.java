@@ -7,6 +7,7 @@ import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.NativePlans;
+import dev.tuned.internal.plan.Sources;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TunedKeys;
@@ -30,7 +31,6 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
@@ -79,7 +79,7 @@ public final class DecimalSums {
   private static boolean mayChange(SparkSession spark, LogicalPlan node) {
     return node instanceof Aggregate
         && !node.isStreaming()
-        && Plans.nodes(node).stream().noneMatch(DataSourceV2Relation.class::isInstance)
+        && !Sources.mayTakeOverAggregates(node)
         && !NativePlans.includes(spark, node);
   }
 

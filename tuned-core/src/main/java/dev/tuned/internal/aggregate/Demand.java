@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Keys;
 import dev.tuned.internal.plan.Rewrites;
+import dev.tuned.internal.plan.Sources;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -77,9 +78,13 @@ final class Demand {
     return keys().stream().filter(key -> !key.foldable()).toList();
   }
 
-  /** With no key, an aggregate would give a row even where the plan has none. */
-  boolean canBeAggregated() {
+  /**
+   * With no key, an aggregate would give a row even where the plan has none. A database that took
+   * it over would compare the keys in its own way, perhaps ignoring case.
+   */
+  boolean canBeAggregated(LogicalPlan plan) {
     return !groupingKeys().isEmpty()
+        && !Sources.mayTakeOverAggregates(plan)
         && groupingKeys().stream().allMatch(key -> Keys.groupsExactly(key.dataType()));
   }
 

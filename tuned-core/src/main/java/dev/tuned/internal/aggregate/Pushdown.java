@@ -87,10 +87,11 @@ final class Pushdown {
         pipeline.filters().isEmpty()
             ? List.of()
             : List.of(below.key(Expressions.allOf(pipeline.filters())));
-    boolean isGuarded =
-        !filter.isEmpty()
-            && below.values(key -> key, Partial::value).stream().anyMatch(Failures::canFail);
-    if (isGuarded || below.partials().stream().anyMatch(it -> Expressions.isOpaque(it.value()))) {
+    List<Expression> inlined = below.values(key -> key, Partial::value);
+    boolean isGuarded = !filter.isEmpty() && inlined.stream().anyMatch(Failures::canFail);
+    // A subquery has columns of its own, and a list of the outer ones that would go stale.
+    if (isGuarded
+        || inlined.stream().anyMatch(it -> Pipeline.isTooLarge(it) || Expressions.isOpaque(it))) {
       return Optional.empty();
     }
     return below(source, below, filter.isEmpty() || forced ? costAbove : 0)
@@ -98,7 +99,7 @@ final class Pushdown {
   }
 
   private Optional<Reduced> onTop(LogicalPlan plan, Demand demand, double costAbove) {
-    if (!demand.canBeAggregated()) {
+    if (!demand.canBeAggregated(plan)) {
       return Optional.empty();
     }
     if (forced) {

@@ -13,9 +13,11 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
+import org.apache.spark.sql.catalyst.expressions.SessionWindow;
 import org.apache.spark.sql.catalyst.expressions.UnscaledValue;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
@@ -50,11 +52,12 @@ final class SplitAggregate {
   private final Demand demand = new Demand();
   private final List<Expression> groupings;
   private final List<Expression> results;
-  private boolean complete = true;
+  private boolean complete;
 
   private SplitAggregate(
       SparkSession spark, Aggregate aggregate, Function<Demand, UnaryOperator<Expression>> kept) {
     groupings = Getter.GROUPING_EXPRESSIONS.of(aggregate);
+    complete = groupings.stream().noneMatch(SplitAggregate::isSessionWindow);
     UnaryOperator<Expression> keep = kept.apply(demand);
     results =
         resultsInLongs(spark, aggregate).stream()
@@ -84,6 +87,11 @@ final class SplitAggregate {
       Function<Demand, UnaryOperator<Expression>> distinctCalls) {
     return Optional.of(new SplitAggregate(spark, aggregate, distinctCalls))
         .filter(it -> it.complete);
+  }
+
+  /** Such a key does not group equal values, but merges those that overlap. */
+  private static boolean isSessionWindow(Expression key) {
+    return key instanceof Attribute column && column.metadata().contains(SessionWindow.marker());
   }
 
   /** Longs are much quicker to add up than decimals, and must stay longs from step to step. */

@@ -32,6 +32,7 @@ import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.PartitionDirectory;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.Metadata;
 import scala.Option;
 
 /** Walks and rebuilds Catalyst trees, and crosses between them and the Dataset API. */
@@ -79,7 +80,7 @@ public final class Plans {
     return Members.list(plan, "output", Attribute.class);
   }
 
-  /** Returns the value under the name and identity of another column. */
+  /** Returns the value under the name, identity and metadata of another column. */
   public static Expression aliasedAs(Expression value, Attribute column) {
     return value instanceof Attribute same && same.exprId().equals(column.exprId())
         ? column
@@ -89,7 +90,9 @@ public final class Plans {
             column.name(),
             column.exprId(),
             Members.call(column, "qualifier"),
-            Option.empty(),
+            column.metadata().equals(Metadata.empty())
+                ? Option.empty()
+                : Option.apply(column.metadata()),
             Scala.seq(List.of()));
   }
 

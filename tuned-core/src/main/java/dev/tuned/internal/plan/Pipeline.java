@@ -37,7 +37,7 @@ public record Pipeline(
       for (Expression column : Plans.expressions(project)) {
         if (column instanceof Alias alias) {
           Expression value = below.inline(alias.child());
-          if (Plans.nodes(value).size() > MAX_NODES) {
+          if (isTooLarge(value)) {
             return new Pipeline(plan, List.of(), Map.of());
           }
           aliases.put(alias.exprId(), value);
@@ -46,6 +46,11 @@ public record Pipeline(
       return new Pipeline(below.source, below.filters, aliases);
     }
     return new Pipeline(plan, List.of(), Map.of());
+  }
+
+  /** Returns whether an inlined expression has grown too large to take any further down. */
+  public static boolean isTooLarge(Expression value) {
+    return Plans.nodes(value).size() > MAX_NODES;
   }
 
   /** Returns an expression over the plan's columns as one over those of the source. */

@@ -17,6 +17,7 @@ import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
 import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
+import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import scala.Tuple2;
 
 /**
@@ -64,6 +65,11 @@ public final class Sources {
                       : Plans.subqueries(node).stream()
                           .allMatch(subquery -> giveSameRows(spark, subquery));
                 });
+  }
+
+  /** Returns whether Spark may yet hand an aggregate of the plan to a V2 table, such as JDBC's. */
+  public static boolean mayTakeOverAggregates(LogicalPlan plan) {
+    return Plans.leaves(plan).stream().anyMatch(DataSourceV2Relation.class::isInstance);
   }
 
   /** Returns what a second read of one leaf gives, within one query. */

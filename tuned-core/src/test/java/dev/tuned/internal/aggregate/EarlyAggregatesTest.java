@@ -69,10 +69,22 @@ class EarlyAggregatesTest {
             + " level GROUP BY 1, 2",
         "SELECT region, sum(n) FROM (SELECT store, int(text) AS n FROM sales) JOIN stores ON"
             + " store = shop GROUP BY region",
+        "SELECT e, count(*) FROM (SELECT EXISTS (SELECT 1 FROM stores WHERE high = (qty | 1)) AS e"
+            + " FROM (SELECT * FROM stores ORDER BY size) JOIN sales ON store = shop) GROUP BY e",
         "SELECT count(*) FROM sales, stores"
       })
   void leavesAloneWhatCannotBeSplit(String sql) {
     CHECK.assertRefuses(sql);
+  }
+
+  @Test
+  void aValueThatDoublesInSizeAtEachJoinIsNotFollowedAllTheWayDown() {
+    String rows = "SELECT id, qty FROM sales";
+    for (int join = 0; join < 20; join++) {
+      rows =
+          "SELECT id, if(qty > -9, qty, 0) qty FROM (" + rows + ") LEFT JOIN stores ON id = high";
+    }
+    CHECK.assertRewrites("SELECT id, sum(qty) FROM (" + rows + ") GROUP BY id");
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.tuned.internal.aggregate;
 
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.testing.RuleCheck;
+import org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -32,6 +33,8 @@ class ExpandAggregatesTest {
         "SELECT store, count(*), sum(amount), count(DISTINCT if(store = 1, qty, null)),"
             + " sum(DISTINCT CASE WHEN id > 30 AND store > 0 THEN qty END), avg(DISTINCT qty) FILTER"
             + " (WHERE text = '1' AND store > 0) FROM sales GROUP BY store",
+        "SELECT sum(DISTINCT price) FILTER (WHERE id < 5), avg(DISTINCT if(id > 9, price, null))"
+            + " FROM sales",
         "SELECT max(text), count(DISTINCT qty), count(DISTINCT if(id > 9, qty, null)) FROM"
             + " sales",
         "SELECT count(*), count(DISTINCT qty), count(DISTINCT if(id > 9, qty, null)) FROM"
@@ -48,10 +51,22 @@ class ExpandAggregatesTest {
       strings = {
         "SELECT store, first(qty) FROM sales GROUP BY ROLLUP(store)",
         "SELECT weight, count(*) FROM sales GROUP BY ROLLUP(weight)",
+        "SELECT count(DISTINCT qty), count(DISTINCT if(id > 9, qty, null)) FROM sales GROUP BY"
+            + " session_window(timestamp(day), '2 days')",
         "SELECT count(DISTINCT qty) FROM sales"
       })
   void leavesAloneWhatCannotBeSplit(String sql) {
     CHECK.assertRefuses(sql);
+  }
+
+  @Test
+  void handsNoAggregateToADatabaseThatMayCompareKeysOtherwise() {
+    CHECK
+        .with("spark.sql.catalog.db", JDBCTableCatalog.class.getName())
+        .with("spark.sql.catalog.db.url", "jdbc:h2:mem:distincts")
+        .assertRefuses(
+            "SELECT count(DISTINCT user_name), count(DISTINCT if(is_admin, user_name, null)) FROM"
+                + " db.INFORMATION_SCHEMA.USERS");
   }
 
   @Test

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.apache.spark.sql.types.Metadata;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -82,6 +83,17 @@ class SharedScansTest {
 
     CHECK.assertRefuses(
         "SELECT * FROM (SELECT sum(id) FROM before), (SELECT count(*) FROM after WHERE id > 0)");
+  }
+
+  @Test
+  void columnsKeepTheirMetadata() {
+    Metadata comment = Metadata.fromJson("{\"comment\": \"Where it was sold\"}");
+    CHECK
+        .withView(
+            "described",
+            spark -> spark.table("sales").groupBy("store").count().withMetadata("store", comment))
+        .assertKeepsMetadata(
+            "SELECT * FROM described UNION ALL SELECT store, sum(qty) FROM sales GROUP BY store");
   }
 
   @Test
