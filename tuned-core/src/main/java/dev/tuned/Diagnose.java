@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.hadoop.fs.FileStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,12 +39,12 @@ public final class Diagnose {
       """
       Reports why Spark applications were slow, from their event logs.
 
-      Usage: spark-submit --class dev.tuned.Diagnose tuned-core.jar [OPTIONS] PATH
-             java -cp "tuned-core.jar:$SPARK_HOME/jars/*" dev.tuned.Diagnose [OPTIONS] PATH
+      Usage: spark-submit --class dev.tuned.Diagnose tuned-core.jar [OPTIONS] PATH...
+             java -cp "tuned-core.jar:$SPARK_HOME/jars/*" dev.tuned.Diagnose [OPTIONS] PATH...
 
-      PATH is one event log or a folder of them, on any of Hadoop's file systems. Each
-      application gets a report as HTML and JSON. A folder also gets index.html, which
-      ranks its applications by the core-hours that their findings cost.
+      PATH is an event log, a folder of them or a pattern such as 'logs/app-*', on any of
+      Hadoop's file systems. Each application gets a report as HTML and JSON. Several also
+      get index.html, which ranks them by the core-hours that their findings cost.
 
       Options:
         --out FOLDER         Where the reports go. The default is tuned-reports.
@@ -58,7 +59,7 @@ public final class Diagnose {
         4  There is a finding as severe as --fail-on.
       """;
 
-  private record Request(String path, String out, @Nullable Severity failOn) {
+  private record Request(List<String> paths, String out, @Nullable Severity failOn) {
     boolean failsOn(Report report) {
       return failOn != null
           && report.findings().stream()
@@ -92,13 +93,7 @@ public final class Diagnose {
       return diagnose(request, out, err);
     } catch (IOException | RuntimeException e) {
       err.println(
-          HadoopFolder.printable(
-              "Cannot diagnose '"
-                  + request.path
-                  + "' into '"
-                  + request.out
-                  + "': "
-                  + e.getMessage()));
+          HadoopFolder.printable("Cannot diagnose into '" + request.out + "': " + e.getMessage()));
       return FAILED;
     }
   }
@@ -119,11 +114,10 @@ public final class Diagnose {
         paths.add(word);
       }
     }
-    checkArgument(
-        paths.size() == 1, "Give one event log or one folder of them, not %s.", paths.size());
+    checkArgument(!paths.isEmpty(), "Give an event log or a folder of them.");
     String failOn = options.get(FAIL_ON);
     return new Request(
-        paths.get(0),
+        paths,
         options.getOrDefault(OUT, "tuned-reports"),
         failOn == null ? null : severity(failOn));
   }
@@ -137,9 +131,13 @@ public final class Diagnose {
 
   private static int diagnose(Request request, PrintStream out, PrintStream err)
       throws IOException {
-    boolean many = Fleet.isFolderOfLogs(request.path);
+    List<FileStatus> given = new ArrayList<>();
+    for (String path : request.paths) {
+      given.addAll(Fleet.find(path));
+    }
+    boolean many = Fleet.areMany(given);
     Fleet fleet = new Fleet(HadoopFolder.create(request.out), err::println);
-    List<String> logs = many ? fleet.logsIn(request.path) : List.of(request.path);
+    List<String> logs = many ? fleet.logsIn(given) : List.of(given.get(0).getPath().toString());
     boolean found = false;
     for (int index = 0; index < logs.size(); index++) {
       err.println(
@@ -149,7 +147,10 @@ public final class Diagnose {
       report.filter(one -> !many).ifPresent(out::println);
     }
     if (fleet.diagnosed() == 0) {
-      err.println("No event log could be read at '" + HadoopFolder.printable(request.path) + "'.");
+      err.println(
+          "No event log could be read at '"
+              + HadoopFolder.printable(String.join(" ", request.paths))
+              + "'.");
       return FAILED;
     }
     if (many) {

@@ -132,16 +132,53 @@ class DiagnoseTest {
   }
 
   @Test
+  void reportsBesideTheLogsReplaceNoLogAndAreNotTakenForOne() throws IOException {
+    Path log = log("_._app.json", 4, 1);
+    String events = Files.readString(log);
+    log("other", 4, 1);
+
+    assertThat(List.of(run(log, "--out", folder), run(folder, "--out", folder))).containsOnly(0);
+    Files.copy(folder.resolve("_._app-2.json"), folder.resolve("earlier.json"));
+
+    assertThat(run(folder, "--out", folder)).isZero();
+    assertThat(log).hasContent(events);
+  }
+
+  @Test
+  void patternsAndSeveralPathsAreAFleet() throws IOException {
+    Path bracketed = log("day [1]", 4, 1);
+    log("day 2", 4, 1);
+    Path night = log("night 10:30", 4, 1);
+    Path reports = folder.resolve("reports");
+
+    assertThat(run(bracketed, night, "--out", reports)).isZero();
+    Files.delete(night);
+    assertThat(run(folder + "/day*", "--out", reports)).isZero();
+    assertThat(run("missing-10:30")).isEqualTo(1);
+
+    assertThat(text(out).lines()).hasSize(2).allMatch(line -> line.startsWith("Diagnosed 2 "));
+    assertThat(text(err)).contains("nothing at 'missing-10:30'");
+  }
+
+  @Test
+  void aRollingLogMayLackItsStatusOrHaveJustRolled() throws IOException {
+    Path rolling = Files.createDirectory(folder.resolve("eventlog_v2_a"));
+    Files.move(log("a", 4, 1), rolling.resolve("events_1_a"));
+    Files.createFile(rolling.resolve("events_2_a.snappy"));
+
+    assertThat(run(rolling, "--out", folder)).isEqualTo(1);
+    assertThat(text(err)).contains("appstatus");
+    Files.createFile(rolling.resolve("appstatus_a.inprogress"));
+    assertThat(run(rolling, "--out", folder)).isZero();
+  }
+
+  @Test
   void wrongArgumentsAndMissingLogsHaveTheirOwnCodes() {
     assertThat(run("--help")).isZero();
     assertThat(text(out)).contains("--out", "Exit codes");
     assertThat(
             List.of(
-                run(),
-                run("a", "b"),
-                run("--output", "a"),
-                run("a", "--out"),
-                run("a", "--fail-on", "severe")))
+                run(), run("--output", "a"), run("a", "--out"), run("a", "--fail-on", "severe")))
         .containsOnly(2);
     assertThat(text(err))
         .contains("no option --output", "--out needs a value", "'severe' is no severity");

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tuned.Tuned;
 import dev.tuned.internal.diagnose.CodeLines;
 import dev.tuned.internal.diagnose.Labels;
+import dev.tuned.internal.diagnose.report.HadoopFolder;
 import dev.tuned.internal.events.QueryOutline;
 import dev.tuned.testing.TestSpark;
 import java.nio.file.Path;
@@ -18,6 +19,7 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
@@ -59,7 +61,7 @@ class FreeTextTest {
   void descriptionsNamesAndCallSitesStayOutOfEveryFormat() {
     SparkSession spark = TestSpark.session();
     SparkContext context = spark.sparkContext();
-    JavaRDD<Long> named = spark.range(10).javaRDD().setName(SECRET).cache();
+    JavaRDD<Long> named = spark.range(10).javaRDD().setName("ann." + SECRET).cache();
     Dataset<Row> cached = spark.range(10).select(lit(SECRET), col("id")).cache();
     context.setJobGroup(SECRET, "load --password " + SECRET, false);
     context.setLocalProperty("callSite.short", "db://me:" + SECRET + "@db:5432");
@@ -67,6 +69,7 @@ class FreeTextTest {
     try (Diagnosis diagnosis = Tuned.diagnose(spark)) {
       named.count();
       cached.count();
+      spark.createDataset(named.rdd(), Encoders.LONG()).collectAsList();
       Report report = diagnosis.report();
 
       assertThat(report.caches()).extracting(CacheSummary::name).contains("RDD", "DataFrame");
@@ -77,6 +80,12 @@ class FreeTextTest {
       named.unpersist();
       cached.unpersist();
     }
+  }
+
+  @Test
+  void aPathIsPrintedWithoutItsPassword() {
+    assertThat(HadoopFolder.printable("ftp://me:a@b/" + SECRET + "@host/logs"))
+        .isEqualTo("ftp://...@host/logs");
   }
 
   @Test

@@ -31,7 +31,7 @@ public final class Script {
       new ClusterState(false, 8, 4, HEAP, HEAP, 0, 0.6, Map.of(), Set.of(), Map.of());
 
   public final Recorder recorder = Recorder.live(0, false, CLUSTER, new DriverHeap(() -> 0));
-  public QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE, false);
+  public QuerySettings settings = new QuerySettings(true, true, 256 * MEGABYTE, false, false);
   public long now;
   private int next;
 

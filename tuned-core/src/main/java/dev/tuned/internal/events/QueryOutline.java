@@ -2,6 +2,7 @@ package dev.tuned.internal.events;
 
 import com.google.common.collect.Sets;
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.runtime.OwnQueries;
 import java.util.ArrayList;
@@ -11,6 +12,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.QueryPlanningTracker;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.ConvertToLocalRelation;
 import org.apache.spark.sql.catalyst.plans.Inner$;
@@ -72,6 +74,11 @@ public record QueryOutline(
   }
 
   static QueryOutline finished(QueryExecution query, Function<Long, Set<Integer>> stagesOfMetric) {
+    // Asking for the plan of a query that failed in planning would plan it again, jobs and all.
+    if (!Scala.map(query.tracker().phases(), String.class, Object.class)
+        .containsKey(QueryPlanningTracker.PLANNING())) {
+      return new QueryOutline(List.of(), List.of(), StatementText.of(query.logical()), 0, 0);
+    }
     List<Part> parts = new ArrayList<>();
     collectParts(query.withCachedData(), false, parts);
     return of(query, PlanReader.read(PhysicalNode.rootOf(query, true), stagesOfMetric), parts);

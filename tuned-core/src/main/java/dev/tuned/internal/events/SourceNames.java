@@ -13,8 +13,12 @@ import org.jspecify.annotations.Nullable;
 public final class SourceNames {
   private static final Pattern FOLDER = Pattern.compile("(?:[\\p{L}_][\\p{L}\\p{N}_ .-]*)?");
   private static final String TABLE = "(?:[\\w`]+\\.)*`?([\\p{L}\\p{N}_]+)`?";
+
+  /** The scan of an RDD has the RDD's name in that place, and no catalog before it. */
   private static final Pattern SCANNED_TABLE =
-      Pattern.compile("\\w*Scan (?:\\w+ )?" + TABLE + " ?");
+      Pattern.compile(
+          "(?:\\w+Scan (?:\\w+ )?|Scan (?!ExistingRDD)\\w+ (?=.*\\..*\\.))" + TABLE + " ?");
+
   private static final Pattern WRITTEN_TABLE =
       Pattern.compile(
           "(?:\\w+TableAsSelect [\\w.$@]+,|Execute InsertIntoHiveTable) " + TABLE + ", ");

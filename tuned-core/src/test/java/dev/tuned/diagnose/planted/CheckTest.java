@@ -17,6 +17,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -67,6 +69,29 @@ class CheckTest {
     assertThat(rules(fixture.where("value > 9").crossJoin(fixture)))
         .containsExactly("cartesian-join");
     assertThat(rules(ids.repartition(1))).containsExactly("too-few-partitions");
+  }
+
+  @Test
+  void aRuleOfTunedsIsNamedOnlyWhereItWouldAct(@TempDir Path folder) {
+    ids.limit(1).write().mode("overwrite").parquet(folder.toString());
+    Dataset<Row> files = spark.read().parquet(folder.toString());
+    Dataset<Row> rdd = spark.createDataFrame(ids.javaRDD(), ids.schema());
+    Dataset<Row> ranges = ids.selectExpr("id a", "id + 2 b");
+    Dataset<Row> union =
+        IntStream.range(0, 20)
+            .mapToObj(n -> files.where("id > " + n))
+            .reduce(Dataset::union)
+            .orElseThrow();
+
+    assertThat(
+            Stream.of(
+                    files.join(ranges, expr("id between a and b")),
+                    rdd.join(ranges, expr("id between a and b")),
+                    rdd.join(ranges, expr("id = a or id = b")),
+                    union.agg(max("id")),
+                    union)
+                .map(dataset -> Tuned.check(dataset).findings().get(0).tunedRule()))
+        .containsExactly("rangeJoin", "", "orJoin", "sharedScan", "");
   }
 
   @Test

@@ -32,12 +32,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.expressions.Window;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.streaming.Trigger;
+import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -322,6 +327,29 @@ class DiagnosisTest {
       job.run();
     } finally {
       spark.sparkContext().setJobDescription(null);
+    }
+  }
+
+  @Test
+  void aQueryThatFailedInPlanningIsNotPlannedAgain() {
+    AtomicInteger calls = new AtomicInteger();
+    // Spark works out local rows as it plans, on the driver.
+    UDF1<Integer, Integer> failing =
+        value -> {
+          calls.incrementAndGet();
+          throw new IllegalStateException("after " + spark.range(3).javaRDD().count());
+        };
+    Dataset<Row> rows =
+        spark
+            .createDataset(List.of(1), Encoders.INT())
+            .select(functions.udf(failing, DataTypes.IntegerType).apply(functions.col("value")));
+
+    try (Diagnosis diagnosis = Tuned.diagnose(spark)) {
+      assertThatThrownBy(rows::collectAsList).hasRootCauseMessage("after 3");
+
+      Report report = diagnosis.report();
+      assertThat(calls).hasValue(1);
+      assertThat(report.gaps()).isEmpty();
     }
   }
 }

@@ -49,6 +49,16 @@ class PlantedFilesTest {
   }
 
   @Test
+  void tasksThatEachWriteToEveryFolderAreSentToTheWriteRule() {
+    Dataset<Row> spread = spark.range(0, 100, 1, 10).selectExpr("id", "id % 10 day");
+
+    Finding finding =
+        drawn("small-files", spark, () -> spread.write().partitionBy("day").csv(path("days")));
+
+    assertThat(finding.tunedRule()).isEqualTo("sizedWrite");
+  }
+
+  @Test
   void smallFilesWrittenThenReadWithSchemaMerging() {
     Dataset<Row> few = spark.range(0, 1_000, 1, 2).toDF();
 
@@ -62,7 +72,7 @@ class PlantedFilesTest {
     Report read = live(spark, () -> run(merged));
 
     assertThat(written.evidence()).contains("The write made 100 files");
-    assertThat(written.tunedRule()).isEqualTo("sizedWrite");
+    assertThat(written.tunedRule()).as("maxRecordsPerFile stands").isEmpty();
     assertThat(read.findings("small-files")).singleElement().asString().contains("small reads 100");
     assertThat(read.findings("no-pushdown")).singleElement().asString().contains("mergeSchema");
     assertThat(Tuned.check(merged).findings())

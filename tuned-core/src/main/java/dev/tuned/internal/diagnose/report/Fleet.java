@@ -5,17 +5,20 @@ import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.render.FleetPage;
 import dev.tuned.internal.events.log.EventLog;
 import dev.tuned.internal.runtime.Guard;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -40,38 +43,52 @@ public final class Fleet {
     this.progress = progress;
   }
 
-  /** Returns whether the path is a folder that may hold many logs. */
-  public static boolean isFolderOfLogs(String path) throws IOException {
-    Path given = new Path(path.strip());
-    return !EventLog.isOneLog(
-        HadoopFolder.fileSystemOf(given, HadoopFolder.settings()).getFileStatus(given));
+  /** Returns what is at a path, or else what matches it as a pattern. */
+  public static List<FileStatus> find(String typed) throws IOException {
+    Path path = HadoopFolder.pathOf(typed);
+    FileSystem fileSystem = HadoopFolder.fileSystemOf(path, HadoopFolder.settings());
+    FileStatus[] found =
+        fileSystem.exists(path)
+            ? new FileStatus[] {fileSystem.getFileStatus(path)}
+            : typed.matches(".*[*?\\[{].*") ? fileSystem.globStatus(path) : null;
+    if (found == null || found.length == 0) {
+      throw new FileNotFoundException(
+          "there is nothing at '" + typed + "'. Give a file or folder from spark.eventLog.dir.");
+    }
+    return List.of(found);
   }
 
-  /** Returns the logs in a folder and the folders below it, less hidden files and the reports. */
-  public List<String> logsIn(String path) throws IOException {
-    Path given = new Path(path.strip());
-    List<String> logs = new ArrayList<>();
-    collect(HadoopFolder.fileSystemOf(given, HadoopFolder.settings()), given, 0, logs);
-    return logs;
+  /** Returns whether these may hold more than one log. */
+  public static boolean areMany(List<FileStatus> found) {
+    return found.size() > 1 || !EventLog.isOneLog(found.get(0));
   }
 
-  private void collect(FileSystem fileSystem, Path parent, int depth, List<String> logs)
-      throws IOException {
-    FileStatus[] children = fileSystem.listStatus(parent);
-    Arrays.sort(children);
-    for (FileStatus child : children) {
-      if (child.getPath().getName().matches("(?s)[._].*|.*\\.html") || folder.is(child)) {
-        continue;
+  /** Returns the logs among these and in the folders below, less hidden files and reports. */
+  public List<String> logsIn(List<FileStatus> found) throws IOException {
+    Configuration settings = HadoopFolder.settings();
+    Set<String> logs = new LinkedHashSet<>();
+    for (FileStatus entry : found) {
+      collect(HadoopFolder.fileSystemOf(entry.getPath(), settings), entry, 0, logs);
+    }
+    return List.copyOf(logs);
+  }
+
+  private void collect(FileSystem fileSystem, FileStatus entry, int depth, Set<String> logs) {
+    Path path = entry.getPath();
+    boolean hidden = path.getName().matches("(?s)[._].*|.*\\.html") || folder.is(entry);
+    if (hidden && (depth > 0 || entry.isFile())) {
+      return;
+    }
+    try {
+      if (!EventLog.isOneLog(entry) && depth <= MAX_DEPTH) {
+        Arrays.stream(fileSystem.listStatus(path))
+            .sorted()
+            .forEach(child -> collect(fileSystem, child, depth + 1, logs));
+      } else if (!path.getName().endsWith(".json") || !HadoopFolder.isReport(fileSystem, path)) {
+        logs.add(path.toString());
       }
-      if (EventLog.isOneLog(child) || depth == MAX_DEPTH) {
-        logs.add(child.getPath().toString());
-        continue;
-      }
-      try {
-        collect(fileSystem, child.getPath(), depth + 1, logs);
-      } catch (IOException e) {
-        skip("Cannot list '" + child.getPath() + "' (" + e + ").");
-      }
+    } catch (IOException e) {
+      skip("Cannot read '" + path + "' (" + e + ").");
     }
   }
 
@@ -114,9 +131,9 @@ public final class Fleet {
     progress.accept("  " + HadoopFolder.printable(problem));
   }
 
-  private String unique(String id) {
+  private String unique(String id) throws IOException {
     String name = HadoopFolder.fileName(id);
-    for (int copy = 2; !names.add(name.toLowerCase(Locale.ROOT)); copy++) {
+    for (int copy = 2; !names.add(name.toLowerCase(Locale.ROOT)) || folder.isTaken(name); copy++) {
       name = HadoopFolder.fileName(id) + "-" + copy;
     }
     return name;

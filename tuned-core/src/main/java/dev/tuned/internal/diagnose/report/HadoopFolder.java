@@ -3,6 +3,7 @@ package dev.tuned.internal.diagnose.report;
 import dev.tuned.diagnose.Report;
 import dev.tuned.internal.diagnose.Words;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import org.apache.hadoop.conf.Configuration;
@@ -22,7 +23,7 @@ public final class HadoopFolder {
   private final Path path;
 
   HadoopFolder(String folder, Configuration settings) throws IOException {
-    Path given = new Path(folder.strip());
+    Path given = pathOf(folder);
     fileSystem = fileSystemOf(given, settings);
     path = fileSystem.makeQualified(given);
   }
@@ -43,6 +44,12 @@ public final class HadoopFolder {
         .orElseGet(() -> SparkHadoopUtil$.MODULE$.get().newConfiguration(new SparkConf()));
   }
 
+  /** Hadoop would take the start of a name such as {@code app-10:30} for a scheme. */
+  static Path pathOf(String typed) {
+    String path = typed.strip();
+    return new Path(path.matches("[^/:]{2,}:[^/].*") ? "./" + path : path);
+  }
+
   /** On a local disk, Hadoop would keep a checksum beside each file, and trust a stale one. */
   static FileSystem fileSystemOf(Path path, Configuration settings) throws IOException {
     FileSystem found = path.getFileSystem(settings);
@@ -52,7 +59,7 @@ public final class HadoopFolder {
   /** Returns text about a path as it may be printed: on one line, and with no credentials. */
   public static String printable(Object text) {
     return Words.oneLine(text.toString())
-        .replaceAll("://[^/@\\s]*:[^@\\s]*@", "://")
+        .replaceAll("://[^/@\\s]*:\\S*@", "://...@")
         .replaceAll("\\?\\S*=\\S*", "");
   }
 
@@ -64,6 +71,19 @@ public final class HadoopFolder {
 
   boolean is(FileStatus folder) {
     return folder.getPath().equals(path);
+  }
+
+  /** Returns whether a report of this name would replace another kind of file, such as a log. */
+  boolean isTaken(String name) throws IOException {
+    Path json = new Path(path, name + ".json");
+    return fileSystem.exists(json) && !isReport(fileSystem, json);
+  }
+
+  static boolean isReport(FileSystem fileSystem, Path file) throws IOException {
+    try (InputStream input = fileSystem.open(file)) {
+      return new String(input.readNBytes(32), StandardCharsets.UTF_8)
+          .matches("(?s)\\{\\s*\"version\".*");
+    }
   }
 
   /** Writes a report's page and its JSON, and returns the page's place. */

@@ -31,7 +31,7 @@ public final class LogReports {
         "The event log's path is empty. Give a file or folder from spark.eventLog.dir.");
     String shown = HadoopFolder.printable(path);
     try {
-      Path log = new Path(path.strip());
+      Path log = HadoopFolder.pathOf(path);
       FileSystem fileSystem = HadoopFolder.fileSystemOf(log, HadoopFolder.settings());
       return replay(open(fileSystem, fileSystem.getFileStatus(log), shown), progress);
     } catch (FileNotFoundException e) {

@@ -101,7 +101,7 @@ final class CartesianJoinRule extends FindingRule {
           finding(
               join,
               evidence,
-              "notIn",
+              join.operator().variant().equals("LeftAnti") ? "notIn" : "",
               "If no compared column holds a null, write NOT EXISTS, which gives the same rows then. If some may, use NOT EXISTS"
                   + " for the rows without nulls, and NOT IN only where one side has a null.");
       case RANGE ->

@@ -7,12 +7,15 @@ import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.Facts.Step;
 import dev.tuned.internal.events.Operator;
 import dev.tuned.internal.events.Operator.Kind;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** A join on keys that repeat on both sides makes far more rows than it was given. */
 final class ExplodingJoinRule extends FindingRule {
   private static final long MANY_ROWS = 5_000_000;
   private static final int MIN_GROWTH = 10;
+  private static final Set<String> EARLY_FUNCTIONS =
+      Set.of("count", Operator.COUNT_DISTINCT, "sum", "avg", "min", "max");
 
   ExplodingJoinRule() {
     super("exploding-join", Severity.WARNING);
@@ -60,7 +63,9 @@ final class ExplodingJoinRule extends FindingRule {
             next ->
                 switch (next.kind()) {
                   case PARTIAL_AGGREGATE ->
-                      next.functions().isEmpty() ? "earlyDistinct" : "earlyAggregate";
+                      next.functions().isEmpty()
+                          ? "earlyDistinct"
+                          : EARLY_FUNCTIONS.containsAll(next.functions()) ? "earlyAggregate" : "";
                   case BROADCAST_JOIN, SHUFFLED_JOIN -> "joinOrder";
                   default -> "";
                 })

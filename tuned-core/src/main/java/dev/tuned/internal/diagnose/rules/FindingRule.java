@@ -6,6 +6,7 @@ import dev.tuned.internal.diagnose.Words;
 import dev.tuned.internal.diagnose.record.Facts;
 import dev.tuned.internal.diagnose.record.RecordedAction;
 import dev.tuned.internal.diagnose.record.Stage;
+import dev.tuned.internal.events.Operator;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -17,6 +18,7 @@ abstract class FindingRule {
   static final long MEGABYTE = 1L << 20;
 
   private static final Set<String> DELTAS_RULES = Set.of("mergeSkipping", "deltaLog");
+  private static final Set<String> NEEDING_NO_SIZES = Set.of("orJoin", "hashJoin");
 
   private final String id;
   private final Severity severity;
@@ -39,7 +41,7 @@ abstract class FindingRule {
 
   /** Adds the rule of Tuned's that could cure a finding, unless the action ran with those rules. */
   static Finding curedBy(String tunedRule, RecordedAction action, Finding finding) {
-    if (tunedRule.isEmpty() || action.settings().tuned()) {
+    if (tunedRule.isEmpty() || action.settings().tuned() || !reaches(tunedRule, action)) {
       return finding;
     }
     return new Finding(
@@ -55,6 +57,20 @@ abstract class FindingRule {
         finding.stages(),
         finding.statement(),
         tunedRule);
+  }
+
+  /** Tuned's own rules leave streams alone, and most need to know the sizes of the sources. */
+  private static boolean reaches(String tunedRule, RecordedAction action) {
+    return DELTAS_RULES.contains(tunedRule)
+        || (!action.streaming()
+            && (NEEDING_NO_SIZES.contains(tunedRule)
+                || action.outline().operators().stream().noneMatch(FindingRule::isOfUnknownSize)));
+  }
+
+  /** RDDs, databases and DataSource V2 tables have no files that Tuned can list. */
+  private static boolean isOfUnknownSize(Operator scan) {
+    return scan.name().matches("Scan|BatchScan")
+        && (scan.source() == null || scan.source().identity() == 0);
   }
 
   final Finding finding(

@@ -19,6 +19,8 @@ import java.util.stream.Stream;
 final class MissedBroadcastRule extends FindingRule {
   private static final long SMALL_BYTES = 64 * MEGABYTE;
   private static final long LARGE_BYTES = 8 * MEGABYTE;
+  private static final long SPARKS_LIMIT = 10 * MEGABYTE;
+  private static final long HASH_JOINS_LIMIT = 50 * MEGABYTE;
   private static final int LEAST_RATIO = 10;
 
   MissedBroadcastRule() {
@@ -52,9 +54,15 @@ final class MissedBroadcastRule extends FindingRule {
     List<Stage> stages = new ArrayList<>(join.stages());
     stages.addAll(join.action().stagesOf(large));
     String name = side == 0 ? "left" : "right";
+    // Below Spark's own limit, only a hint keeps AQE from broadcasting, and hints stand.
+    boolean curable =
+        join.action().settings().adaptive()
+            && !join.action().settings().ownBroadcastLimit()
+            && smallBytes > SPARKS_LIMIT
+            && smallBytes <= HASH_JOINS_LIMIT;
     return Optional.of(
         curedBy(
-            "hashJoin",
+            curable ? "hashJoin" : "",
             join.action(),
             finding(
                 join.action().codeLine(),

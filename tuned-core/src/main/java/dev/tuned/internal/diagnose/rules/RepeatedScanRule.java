@@ -61,8 +61,11 @@ final class RepeatedScanRule extends FindingRule {
   private Finding finding(List<Step> scans) {
     RecordedAction action = scans.get(0).action();
     List<Stage> stages = scans.stream().flatMap(scan -> scan.stages().stream()).distinct().toList();
+    // Sharing changes the order of a union's rows, so it needs an aggregate above them.
+    boolean aggregated =
+        action.outline().operators().stream().anyMatch(step -> step.is(Kind.AGGREGATE));
     return curedBy(
-        "sharedScan",
+        aggregated ? "sharedScan" : "",
         action,
         finding(
             action.codeLine(),

@@ -88,7 +88,12 @@ final class SmallFilesRule extends FindingRule {
     boolean arrangedByUser =
         action.outline().operators().stream()
             .anyMatch(step -> step.is(Kind.COALESCE) || step.variant().startsWith("REPARTITION"));
-    return foldersAreTheCause || arrangedByUser ? finding : curedBy("sizedWrite", action, finding);
+    // Buckets and maxRecordsPerFile stand too. Only they have a task put two files in a folder.
+    long tasks = writers.stream().mapToLong(Stage::tasks).sum();
+    boolean cutByUser = written.files() > tasks * Math.max(1, written.folders());
+    return foldersAreTheCause || arrangedByUser || cutByUser || tasks <= 2
+        ? finding
+        : curedBy("sizedWrite", action, finding);
   }
 
   private static String describe(long files, long bytes) {

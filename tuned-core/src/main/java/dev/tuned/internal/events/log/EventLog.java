@@ -3,6 +3,7 @@ package dev.tuned.internal.events.log;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.tuned.internal.compat.Getter;
+import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.events.EventReader;
 import dev.tuned.internal.events.JobObserver;
 import dev.tuned.internal.runtime.Guard;
@@ -12,6 +13,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -83,22 +85,29 @@ public final class EventLog {
         !status.getPath().getName().endsWith(".zip"), "it is a zip archive; unpack it first");
     EventLog log =
         new EventLog(
-            fileSystem,
-            status.isDirectory()
-                ? Getter.EVENT_LOG_FILES.of(
-                    EventLogFileReader$.MODULE$.apply(fileSystem, status).get())
-                : List.of(status));
+            fileSystem, status.isDirectory() ? rolledFiles(fileSystem, status) : List.of(status));
     log.requireAnEvent();
     log.read(log.header::see, () -> log.header.start() > 0, bytes -> {});
     checkArgument(log.header.start() > 0, "it ends before its application starts");
     return log;
   }
 
+  private static List<FileStatus> rolledFiles(FileSystem fileSystem, FileStatus folder) {
+    return Scala.optional(EventLogFileReader$.MODULE$.apply(fileSystem, folder))
+        .map(Getter.EVENT_LOG_FILES::of)
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "it lacks its events_ files or its empty appstatus_ file; copy the whole folder"));
+  }
+
   private void requireAnEvent() throws IOException {
     String advice = "; give a file or folder from spark.eventLog.dir";
-    checkArgument(files.get(0).getLen() > 0, "it is empty%s", advice);
     Path first = files.get(0).getPath();
-    fileSystem.open(first).close(); // A file that cannot be opened is another fault than this.
+    // HDFS lists a file that is still being written as empty.
+    try (InputStream input = fileSystem.open(first)) {
+      checkArgument(input.read() >= 0, "it is empty%s", advice);
+    }
     Optional<String> beginning =
         Guard.attempt(
             "decompressing an event log",
@@ -109,7 +118,7 @@ public final class EventLog {
             });
     checkArgument(
         EVENT.matcher(beginning.orElse("")).lookingAt(),
-        "it does not begin with one of Spark's events%s",
+        "it does not begin with one of Spark's events, or is cut short before the first%s",
         advice);
   }
 
@@ -162,7 +171,10 @@ public final class EventLog {
       throws IOException {
     long bytes = 0;
     for (FileStatus file : files) {
-      try (LogLines lines = new LogLines(decompress(file.getPath()))) {
+      try (LogLines lines =
+          new LogLines(
+              unlessDamaged(() -> decompress(file.getPath()))
+                  .orElseGet(InputStream::nullInputStream))) {
         for (String line = next(lines); line != null; line = next(lines)) {
           deliver(line, listener);
           bytes += line.length();
@@ -177,15 +189,19 @@ public final class EventLog {
   }
 
   /** Each codec has its own way to fail on a file that is cut short. */
-  private @Nullable String next(LogLines lines) {
+  private <T> Optional<T> unlessDamaged(Callable<@Nullable T> step) {
     try {
-      return lines.next();
-    } catch (IOException | RuntimeException e) {
+      return Optional.ofNullable(step.call());
+    } catch (Exception e) {
       Guard.rethrowCancellation(e);
       LOG.debug("Could not read an event log to its end", e);
       damaged = true;
-      return null;
+      return Optional.empty();
     }
+  }
+
+  private @Nullable String next(LogLines lines) {
+    return unlessDamaged(lines::next).orElse(null);
   }
 
   private void deliver(String line, Consumer<SparkListenerEvent> listener) {

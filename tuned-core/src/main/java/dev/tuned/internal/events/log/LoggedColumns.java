@@ -21,9 +21,9 @@ final class LoggedColumns {
 
   private final Set<String> names = new HashSet<>(Set.of("id"));
 
-  /** Notes the names that a node brings into the plan. */
+  /** Notes the names that a node brings into the plan. Spark folds literals into local rows. */
   void learn(String name, String text) {
-    if (name.endsWith("Scan") && !name.startsWith("InMemory")) {
+    if (name.endsWith("Scan") && !name.matches("InMemory.*|Local.*")) {
       names.addAll(outputOf(text));
     } else if (name.equals("Project")) {
       for (String item : PlanText.listAfter("[", text)) {

@@ -261,18 +261,25 @@ class RulesTest {
                 finding.remedy().contains(remedy) && finding.cost().toMillis() == idleMillis);
   }
 
-  @Test
-  void aJobThatHasTunedsRulesIsNotSentToThem() {
-    Operator join = operator(Kind.SHUFFLED_JOIN, "Inner", Map.of(), shuffle(640), shuffle(1));
-    Script tuned = new Script();
-    tuned.settings = new QuerySettings(true, true, 256 * MEGABYTE, true);
+  @ParameterizedTest
+  @CsvSource({
+    "20, spark.app.name, any, hashJoin",
+    "1, spark.app.name, any, ''",
+    "60, spark.app.name, any, ''",
+    "20, spark.sql.autoBroadcastJoinThreshold, -1, ''",
+    "20, spark.sql.adaptive.enabled, false, ''",
+    "20, spark.tuned.rules.enabled, true, ''"
+  })
+  void aJobIsSentToTunedsRulesOnlyIfTheyWouldBroadcast(
+      long megabytes, String key, String value, String rule) {
+    Operator join =
+        operator(Kind.SHUFFLED_JOIN, "Inner", Map.of(), shuffle(640), shuffle(megabytes));
+    Script script = new Script();
+    script.settings = QuerySettings.from(Map.of(key, value)::getOrDefault);
 
-    assertThat(new Script().query(join, EVEN).findings("missed-broadcast"))
+    assertThat(script.query(join, EVEN).findings("missed-broadcast"))
         .extracting(Finding::tunedRule)
-        .containsExactly("hashJoin");
-    assertThat(tuned.query(join, EVEN).findings("missed-broadcast"))
-        .extracting(Finding::tunedRule)
-        .containsExactly("");
+        .containsExactly(rule);
   }
 
   @Test

@@ -90,7 +90,7 @@ class SkewRuleTest {
     Operator hot = shuffle("ENSURE_REQUIREMENTS", 900);
     Operator join = join("Inner", hot, shuffle("ENSURE_REQUIREMENTS", 1));
     Script switchedOff = new Script();
-    switchedOff.settings = new QuerySettings(true, false, 256 * MEGABYTE, false);
+    switchedOff.settings = new QuerySettings(true, false, 256 * MEGABYTE, false, false);
     Operator split = join("Inner", hot.with(Map.of(Measure.SPLIT_PARTITIONS, 1L)), hot);
 
     assertThat(evidence(new Script(), operator(Kind.AGGREGATE, "", Map.of(), join)))
