@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Joiner;
 import com.google.common.base.Suppliers;
-import com.google.common.collect.ImmutableMap;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.RuleName;
@@ -14,6 +13,7 @@ import dev.tuned.internal.runtime.TunedKeys;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -80,13 +80,13 @@ public final class RuleCheck {
           "spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED",
           "spark.sql.shuffle.partitions", "2");
 
-  private static final Supplier<Path> FOLDER = Suppliers.memoize(RuleCheck::writeTables);
+  private static final Supplier<Path> FOLDER = Suppliers.memoize(RuleCheck::writeTables)::get;
 
   private final RuleName rule;
   private final Map<String, String> settings;
-  private final Supplier<SparkSession> forced = Suppliers.memoize(() -> tuned(true));
-  private final Supplier<SparkSession> measuring = Suppliers.memoize(() -> tuned(false));
-  private final Supplier<SparkSession> plain = Suppliers.memoize(this::newPlain);
+  private final Supplier<SparkSession> forced = Suppliers.memoize(() -> tuned(true))::get;
+  private final Supplier<SparkSession> measuring = Suppliers.memoize(() -> tuned(false))::get;
+  private final Supplier<SparkSession> plain = Suppliers.memoize(this::newPlain)::get;
 
   public RuleCheck(RuleName rule) {
     this(rule, SETTINGS);
@@ -99,9 +99,9 @@ public final class RuleCheck {
 
   /** Returns the same check with a further setting in both sessions. */
   public RuleCheck with(String key, String value) {
-    return new RuleCheck(
-        rule,
-        ImmutableMap.<String, String>builder().putAll(settings).put(key, value).buildKeepingLast());
+    Map<String, String> all = new HashMap<>(settings);
+    all.put(key, value);
+    return new RuleCheck(rule, all);
   }
 
   public RuleCheck withoutBroadcasts() {

@@ -170,8 +170,9 @@ public final class SharedScans extends CostedRule {
     return operator instanceof Aggregate aggregate && Ties.ignoresOrder(aggregate);
   }
 
+  /** It stops at a join, whose runtime filters and partition pruning would not pass an Expand. */
   private LogicalPlan withSharedRows(LogicalPlan plan) {
-    if (plan instanceof Project || plan instanceof Filter || plan instanceof Join) {
+    if (plan instanceof Project || plan instanceof Filter) {
       return plan.mapChildren(this::withSharedRows);
     }
     return plan instanceof Union

@@ -4,7 +4,6 @@ import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.common.collect.MoreCollectors;
 import dev.tuned.Tuned;
 import dev.tuned.diagnose.Report;
 import dev.tuned.internal.diagnose.Words;
@@ -87,9 +86,12 @@ class WholeApplicationTest {
 
   private static Path only(Path parent, String part) throws IOException {
     try (Stream<Path> files = Files.list(parent)) {
-      return files
-          .filter(file -> file.getFileName().toString().matches("(?!\\.).*" + part + ".*"))
-          .collect(MoreCollectors.onlyElement());
+      List<Path> found =
+          files
+              .filter(file -> file.getFileName().toString().matches("(?!\\.).*" + part + ".*"))
+              .toList();
+      assertThat(found).hasSize(1);
+      return found.get(0);
     }
   }
 

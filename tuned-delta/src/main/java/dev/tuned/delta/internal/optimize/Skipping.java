@@ -1,6 +1,5 @@
 package dev.tuned.delta.internal.optimize;
 
-import com.google.common.base.Suppliers;
 import dev.tuned.delta.FileCount;
 import dev.tuned.delta.internal.log.ColumnPath;
 import dev.tuned.delta.internal.log.DeltaInternals;
@@ -26,11 +25,12 @@ final class Skipping {
   private static final double SIZE_LEEWAY = 1.2;
 
   private final int columns;
-  private final Supplier<Map<List<@Nullable String>, List<Long>>> opened;
+  private final Supplier<Map<List<@Nullable String>, List<Long>>> survey;
+  private @Nullable Map<List<@Nullable String>, List<Long>> opened;
 
   Skipping(DeltaInternals table, List<ColumnPath> columns) {
     this.columns = columns.size();
-    opened = Suppliers.memoize(() -> LookUps.mostBytesOpened(table, columns));
+    survey = () -> LookUps.mostBytesOpened(table, columns);
   }
 
   /** Returns whether the partition skips about as well as it would in that layout. */
@@ -46,8 +46,11 @@ final class Skipping {
     double cells = Math.max(1, Math.floor(wanted / SIZE_LEEWAY));
     double share = MAX_EXCESS / Math.pow(cells, 1.0 / columns);
 
+    if (opened == null) {
+      opened = survey.get();
+    }
     LongSummaryStatistics bytes =
-        opened.get().getOrDefault(partition.values(), List.of(files.bytes())).stream()
+        opened.getOrDefault(partition.values(), List.of(files.bytes())).stream()
             .mapToLong(Long::longValue)
             .summaryStatistics();
     return bytes.getMax() <= share * files.bytes() && bytes.getMin() < files.bytes();
