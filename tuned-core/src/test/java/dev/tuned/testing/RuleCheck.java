@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Joiner;
+import com.google.common.base.Supplier;
 import com.google.common.base.Suppliers;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.runtime.Decisions;
@@ -19,7 +20,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Dataset;
@@ -80,13 +80,14 @@ public final class RuleCheck {
           "spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED",
           "spark.sql.shuffle.partitions", "2");
 
-  private static final Supplier<Path> FOLDER = Suppliers.memoize(RuleCheck::writeTables)::get;
+  /** The Supplier is Guava's, which in Spark 3.5's version is not one of Java's. */
+  private static final Supplier<Path> FOLDER = Suppliers.memoize(RuleCheck::writeTables);
 
   private final RuleName rule;
   private final Map<String, String> settings;
-  private final Supplier<SparkSession> forced = Suppliers.memoize(() -> tuned(true))::get;
-  private final Supplier<SparkSession> measuring = Suppliers.memoize(() -> tuned(false))::get;
-  private final Supplier<SparkSession> plain = Suppliers.memoize(this::newPlain)::get;
+  private final Supplier<SparkSession> forced = Suppliers.memoize(() -> tuned(true));
+  private final Supplier<SparkSession> measuring = Suppliers.memoize(() -> tuned(false));
+  private final Supplier<SparkSession> plain = Suppliers.memoize(this::newPlain);
 
   public RuleCheck(RuleName rule) {
     this(rule, SETTINGS);
