@@ -12,9 +12,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.spark.api.java.function.FlatMapFunction;
 import org.apache.spark.api.java.function.VoidFunction2;
 import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.streaming.DataStreamWriter;
@@ -201,6 +203,51 @@ class UnchangedWritesTest extends WriteFixture {
   }
 
   @Test
+  void outputOrWorkThatOutgrowsItsSourceKeepsItsTasks() {
+    SparkSession noAqe = session(Map.of("spark.sql.adaptive.enabled", "false"));
+
+    FlatMapFunction<Long, Long> twice = id -> List.of(id, id).iterator();
+
+    tuned
+        .range(0, 80, 1, 8)
+        .crossJoin(tuned.range(0, 9, 1, 1).toDF("b"))
+        .write()
+        .parquet(path("product"));
+    tuned.range(0, 8, 1, 8).flatMap(twice, Encoders.LONG()).write().parquet(path("flatMap"));
+    noAqe
+        .range(0, 80, 1, 8)
+        .selectExpr("id % 2 AS key")
+        .join(noAqe.range(9).selectExpr("id % 2 AS key").distinct(), "key")
+        .write()
+        .parquet(path("join"));
+    Dataset<Row> hashes = tuned.range(0, 80, 1, 8).selectExpr("hash(md5(string(id))) AS h");
+
+    assertThat(List.of("product", "flatMap", "join"))
+        .allSatisfy(name -> assertThat(files(name)).as(name).hasSize(8));
+    assertThat(shuffledBy(() -> hashes.write().parquet(path("hashes")))).isEqualTo(80);
+  }
+
+  @Test
+  void valuesThatDependOnTheTaskStay() {
+    Dataset<Row> rows =
+        scattered()
+            .selectExpr(
+                "id",
+                "monotonically_increasing_id() AS m",
+                "spark_partition_id() AS p",
+                "rand(3) AS r",
+                "day");
+
+    rows.write().parquet(path("joined"));
+    rows.write().partitionBy("day").parquet(path("shuffled"));
+
+    assertHolds("joined", "parquet", rows);
+    assertHolds("shuffled", "parquet", rows);
+    assertThat(files("joined")).hasSize(1);
+    assertThat(files("shuffled")).hasSize(10);
+  }
+
+  @Test
   void aSmallWriteRunsNoFurtherJob() {
     tuned.range(0, 1000, 1, 2).selectExpr("id", "id % 3 AS day").write().parquet(path("in"));
     Dataset<Row> input = tuned.read().parquet(path("in")).filter("id > 5");
@@ -235,7 +282,7 @@ class UnchangedWritesTest extends WriteFixture {
                 path("state")));
     Dataset<Row> stream = session.readStream().schema("id LONG, day LONG").parquet(path("in"));
 
-    run(stream.writeStream().foreachBatch(writingTo("batch")));
+    assertThat(run(stream.writeStream().foreachBatch(writingTo("batch")))).isEqualTo(800);
     run(
         stream
             .groupBy("id", "day")
@@ -262,7 +309,10 @@ class UnchangedWritesTest extends WriteFixture {
     return (batch, id) -> batch.write().partitionBy("day").parquet(out);
   }
 
-  private static void run(DataStreamWriter<Row> stream) throws Exception {
-    stream.trigger(Trigger.AvailableNow()).start().awaitTermination();
+  /** Returns the rows that the stream has read. */
+  private static long run(DataStreamWriter<Row> stream) throws Exception {
+    var query = stream.trigger(Trigger.AvailableNow()).start();
+    query.awaitTermination();
+    return Stream.of(query.recentProgress()).mapToLong(it -> it.numInputRows()).sum();
   }
 }

@@ -181,7 +181,11 @@ class WriteTest extends WriteFixture {
 
     assertThat(work.shuffledRows()).isEqualTo(80_000);
     assertThat(files("out").stream().sorted().flatMap(this::texts).toList()).isSorted();
-    assertNearTarget("out");
+    // The sort samples its bounds, so the last file of each of its two tasks may have any size.
+    assertThat(files("out"))
+        .allMatch(file -> file.length() <= TARGET * 1.5)
+        .filteredOn(file -> file.length() < TARGET / 2)
+        .hasSizeLessThanOrEqualTo(2);
   }
 
   private Stream<String> texts(File file) {

@@ -84,6 +84,16 @@ class WriteTest {
     table.sql("INSERT OVERWRITE %s PARTITION (day = 0) SELECT id FROM range(0, 80, 1, 8)");
     assertHolds(480, 3);
 
+    Tuned.write(scattered())
+        .format("delta")
+        .mode("overwrite")
+        .option("overwriteSchema", true)
+        .sortBy("id")
+        .save(table.path());
+    assertHolds(600, 1);
+    assertThat(table.read().collectAsList().stream().map(row -> row.getLong(0)).toList())
+        .isSorted();
+
     table.sql("REPLACE TABLE %s USING delta AS " + SCATTERED);
     assertHolds(600, 1);
   }

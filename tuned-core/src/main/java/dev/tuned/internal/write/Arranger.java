@@ -108,7 +108,9 @@ final class Arranger {
   private Arranged grouped(Step step) {
     boolean flat = write.directory().isEmpty();
     boolean small =
-        write.survey().rows().orElse(Double.POSITIVE_INFINITY) <= write.fileRows(write.sizes());
+        !write.survey().mayBeLarger()
+            && write.survey().rows().orElse(Double.POSITIVE_INFINITY)
+                <= write.fileRows(write.sizes());
     if (!small && (flat || !write.asked)) {
       return left(Step.of(Action.LEAVE, "AQE is off, and the rows may be too many for one task"));
     }

@@ -19,6 +19,9 @@ record Costs(double bytes, int cores, boolean strict) {
   /** Beyond this, the idle cores are taken to find other work. */
   private static final double MAX_SLOWDOWN = 4;
 
+  /** So many tasks may be joined into one, however many cores that idles. */
+  private static final double MAX_JOINED = 64;
+
   /** An estimate that promises less may be wrong by as much. */
   static final int MIN_REDUCTION = 2;
 
@@ -35,13 +38,16 @@ record Costs(double bytes, int cores, boolean strict) {
 
   /** Returns {@code LEAVE}, {@code COALESCE} or {@code SHUFFLE}. */
   Action cheapest(Spread present, Spread wanted, boolean canCoalesce) {
-    double slowdown = Math.min(MAX_SLOWDOWN, time(wanted) / time(present));
+    double slowdown = time(wanted) / time(present);
+    boolean joins =
+        canCoalesce && (slowdown <= MAX_SLOWDOWN || present.tasks <= MAX_JOINED * wanted.tasks);
     double saved = (present.pieces - wanted.pieces) * PIECE_BYTES;
-    double cost = bytes * Math.max(0, slowdown - 1) + (canCoalesce ? 0 : bytes + STAGE_BYTES);
+    double idle = bytes * Math.max(0, Math.min(MAX_SLOWDOWN, slowdown) - 1);
+    double cost = idle + (joins ? 0 : bytes + STAGE_BYTES);
     if (present.pieces < MIN_REDUCTION * wanted.pieces || (saved <= cost && !strict)) {
       return Action.LEAVE;
     }
-    return canCoalesce ? Action.COALESCE : Action.SHUFFLE;
+    return joins ? Action.COALESCE : Action.SHUFFLE;
   }
 
   /** Returns the time that the tasks take, as a share of what one would take alone. */

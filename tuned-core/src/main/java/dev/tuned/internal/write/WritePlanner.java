@@ -100,6 +100,7 @@ final class WritePlanner {
     boolean eager = write.asked || write.strict;
     OptionalDouble read = survey.sourceRows();
     if (read.isEmpty()
+        || (!eager && survey.explodes() && !survey.countsRows())
         || (write.asked && survey.aggregates())
         || (write.strict && survey.shuffles())) {
       return Step.of(eager ? Action.SHUFFLE : Action.LEAVE, "the size is known only at run time");

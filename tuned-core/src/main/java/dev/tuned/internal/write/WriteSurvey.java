@@ -2,6 +2,8 @@ package dev.tuned.internal.write;
 
 import com.google.common.base.Suppliers;
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Partitions;
 import dev.tuned.internal.plan.Shapes;
@@ -19,10 +21,12 @@ import dev.tuned.size.DataSize;
 import dev.tuned.size.SizeEstimate;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
@@ -30,6 +34,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 
@@ -40,11 +46,18 @@ import org.apache.spark.sql.catalyst.trees.TreePattern;
 final class WriteSurvey {
   private static final Budget DIRECTORIES = new Budget(8, 1 << 21, 1 << 14, 1 << 20);
 
+  /** These operators differ by version, and some are Python's or R's. */
+  private static final Pattern GENERATORS =
+      Pattern.compile(
+          "Generate|MapPartitions.*|MapIn.*|.*Map(Co)?Groups.*|CoGroup|TransformWithState.*"
+              + "|ScriptTransformation|UnionLoop");
+
   private final SparkSession spark;
   private final Dataset<?> query;
 
   private final LogicalPlan optimized;
   private final Stats stats;
+  private final Supplier<List<LogicalPlan>> operators = Suppliers.memoize(this::listOperators);
   private final Supplier<Integer> tasks = Suppliers.memoize(this::countTasks);
   private final Supplier<Distribution> distribution = Suppliers.memoize(this::distribute);
   private final Supplier<OptionalDouble> sourceRows = Suppliers.memoize(this::countSourceRows);
@@ -79,9 +92,35 @@ final class WriteSurvey {
     return stats.sources().stream().anyMatch(Scan::isShuffled);
   }
 
-  /** Returns whether the query makes several rows of one, as {@code explode} does. */
+  /** Returns whether the query may make any number of rows of one, as {@code explode} does. */
   boolean explodes() {
-    return optimized.containsPattern(TreePattern.GENERATE());
+    return operators.get().stream().anyMatch(it -> GENERATORS.matcher(it.nodeName()).matches())
+        || Plans.nodes(optimized).stream().anyMatch(WriteSurvey::isProduct);
+  }
+
+  /** Looks also into a cache and a stream's batch, whose sizes Spark guesses from their sources. */
+  private List<LogicalPlan> listOperators() {
+    LogicalPlan analyzed = Plans.analyzed(query);
+    return Plans.nodes(StreamBatches.traced(spark, analyzed).orElse(analyzed));
+  }
+
+  private static boolean isProduct(LogicalPlan operator) {
+    return operator instanceof Join join
+        && !EquiJoin.hasKey(join)
+        && Plans.children(operator).stream()
+            .noneMatch(side -> Scala.optional(side.maxRows()).equals(Optional.of(1L)));
+  }
+
+  /** Returns whether the rows written can be told, and not only those read. */
+  boolean countsRows() {
+    return distribution().estimate().rows().isPresent();
+  }
+
+  /** Returns whether a join or the user's code may make the output far larger than it seems. */
+  boolean mayBeLarger() {
+    boolean multiplies = explodes() || operators.get().stream().anyMatch(Join.class::isInstance);
+    return (multiplies && !countsRows())
+        || (Partitions.runsUserCode(query) && Shapes.variableColumns(query.schema()) > 0);
   }
 
   /** Returns the decoded size of a row, by the footers, or else by a sample or a guess. */
@@ -144,6 +183,7 @@ final class WriteSurvey {
                         && scan.keepsEveryRow()
                         && scan.storage().filter(it -> it != Storage.ROW_FILES).isPresent())
         && knowsWidths()
+        && computed().allMatch(WriteSurvey::isCheap)
         && !distribution().partitionRows().isEmpty()
         && !Partitions.runsUserCode(query);
   }
@@ -152,9 +192,20 @@ final class WriteSurvey {
   private boolean knowsWidths() {
     return Shapes.variableColumns(optimized.schema()) == 0
         || (stats.sources().stream().allMatch(scan -> scan.footers().isPresent())
-            && Plans.nodes(optimized).stream()
-                .flatMap(operator -> Expressions.all(Plans.expressions(operator), Alias.class))
-                .allMatch(it -> it.child() instanceof Attribute || Shapes.isFixed(it.dataType())));
+            && computed().allMatch(it -> Shapes.isFixed(it.dataType())));
+  }
+
+  private Stream<Expression> computed() {
+    return Plans.nodes(optimized).stream()
+        .flatMap(operator -> Expressions.all(Plans.expressions(operator), Alias.class))
+        .map(Alias::child)
+        .filter(value -> !(value instanceof Attribute));
+  }
+
+  /** A number that comes of text, or of many columns, takes far more work than its size shows. */
+  private static boolean isCheap(Expression value) {
+    return Expressions.inputs(value).size() <= 2
+        && !Expressions.any(value, node -> !Shapes.isFixed(node.dataType()));
   }
 
   /** Counts the directories in a few slices of the source, each of which one task would read. */

@@ -21,6 +21,7 @@ class FilePlannerTest {
     "crumbs of a filter, 200, 1e4, 1, 1, 2, false, SHUFFLE",
     "small splits of a plain read, 40, 2e7, 1, 1, 2, true, COALESCE",
     "one file would idle the other cores, 16, 2e6, 1, 1, 16, true, LEAVE",
+    "one narrow column of a huge table, 8000, 2e7, 1, 1, 1000, true, SHUFFLE",
     "good files as they lie, 20, 1e8, 1, 1, 2, true, LEAVE",
     "fewer rows than tasks, 200, 3, 1, 1, 2, false, LEAVE"
   })

@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.catalog.BucketSpec;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -92,12 +93,19 @@ public final class DeltaSink implements Sink {
         given == null
             ? List.of()
             : Scala.list(Call.DECODE_PARTITIONING_COLUMNS.onObject(given), String.class);
-    return named.isEmpty()
+    return named.isEmpty() && !replacesSchema()
         ? Stream.of(table.get().partitioning())
             .filter(transform -> transform.name().equals("identity"))
             .map(transform -> String.join(".", transform.references()[0].fieldNames()))
             .toList()
         : named;
+  }
+
+  /** Such a write also drops the table's partition columns. */
+  private boolean replacesSchema() {
+    return command instanceof SaveIntoDataSourceCommand save
+        && save.mode() == SaveMode.Overwrite
+        && Boolean.parseBoolean(options.get("overwriteSchema"));
   }
 
   @Override
