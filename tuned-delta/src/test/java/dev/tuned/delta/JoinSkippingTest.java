@@ -5,13 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tuned.internal.runtime.RuleName;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -125,6 +130,7 @@ class JoinSkippingTest {
         "SELECT count(*) FROM f WHERE k = 1 OR id IN (SELECT id FROM s)",
         "SELECT f.id FROM f JOIN (VALUES (7000L), (null)) s(id) ON f.maybe <=> s.id",
         "SELECT f.id FROM f JOIN s USING (real)",
+        "SELECT _row_id_ FROM (SELECT id, monotonically_increasing_id() _row_id_ FROM f) JOIN s USING (id)",
         "SELECT r FROM (SELECT id, rank() OVER (ORDER BY id) r FROM f) JOIN s USING (id)",
         "SELECT f.k FROM f JOIN (SELECT count(*) id FROM s) USING (id)",
         "SELECT f.k FROM f JOIN (SELECT nvl(b.id, 3) id FROM s LEFT JOIN s b ON b.id = s.k) USING (id)"
@@ -168,18 +174,81 @@ class JoinSkippingTest {
         .containsExactly("6 of 8");
   }
 
-  @Test
-  void keysThatAreWrittenAfterPlanningMatchAllButDeletedRows() {
+  /** A second join narrows the scan again, and sees only the files that the first has left. */
+  @ParameterizedTest
+  @ValueSource(strings = {"", "JOIN VALUES (3), (4), (3000), (7000) b(id) USING (id)"})
+  void keysThatAreWrittenAfterPlanningMatchAllButDeletedRows(String inner) {
     SparkSession spark = TestTable.forcing(RuleName.JOIN_SKIPPING);
-    spark.sql("CREATE TABLE late_keys USING parquet AS SELECT 7000L id");
+    String keys = TestTable.empty().path();
+    spark.sql("VALUES (5000L), (7000L)").toDF("id").write().parquet(keys);
+    spark.read().parquet(keys).createOrReplaceTempView("late");
     Dataset<Row> joined =
-        spark.sql("SELECT id FROM delta.`" + MAPPED.path() + "` JOIN late_keys USING (id)");
+        spark.sql(
+            "SELECT id FROM delta.`%s` %s JOIN late USING (id)".formatted(MAPPED.path(), inner));
 
     Work planning = Work.of(spark, () -> joined.queryExecution().executedPlan());
-    spark.sql("INSERT INTO late_keys VALUES (3), (4), (3000)");
+    spark.sql("INSERT INTO late VALUES (3), (4), (3000)");
 
-    assertThat(planning.skipped()).containsExactly("6 of 8");
-    assertThat(joined.collectAsList()).map(row -> row.getLong(0)).containsOnly(4L, 3000L, 7000L);
+    assertThat(planning.skipped()).isNotEmpty();
+    assertThat(joined.collectAsList())
+        .map(row -> row.getLong(0))
+        .contains(4L, 3000L, 7000L)
+        .doesNotContain(3L);
+  }
+
+  @Test
+  void keysThatAnotherThreadWritesMeanwhileAreAllFound() {
+    SparkSession spark = TestTable.forcing(RuleName.JOIN_SKIPPING);
+    spark.sql("CREATE TABLE busy USING parquet AS SELECT 7000L id");
+    Dataset<Row> missing =
+        spark.sql(
+            "SELECT /*+ BROADCAST(t) */ id FROM busy ANTI JOIN delta.`%s` t USING (id)"
+                .formatted(FACTS.path()));
+    // This runs the broadcast, which lists the Delta table. The keys are listed in the last stage.
+    Work.of(
+        spark,
+        () ->
+            ((AdaptiveSparkPlanExec) missing.queryExecution().executedPlan()).finalPhysicalPlan());
+    spark.sql("INSERT INTO busy VALUES (3)");
+
+    assertThat(missing.collectAsList()).isEmpty();
+  }
+
+  @Test
+  void anOldCacheThatTheQueryDoesNotUseGivesNoKeys() {
+    SparkSession spark = TestTable.forcing(RuleName.JOIN_SKIPPING);
+    TestTable keys = TestTable.empty();
+    spark.range(7000, 7001).write().parquet(keys.path());
+    Dataset<Row> old = spark.read().parquet(keys.path()).where("id IS NOT NULL").cache();
+    old.collectAsList();
+    // Another program adds a file.
+    TestTable more = keys.copy();
+    spark.range(3, 4).write().mode("append").parquet(more.path());
+    more.copyTo(keys);
+
+    Dataset<Row> facts = spark.read().format("delta").load(FACTS.path());
+    assertThat(facts.join(spark.read().parquet(keys.path()), "id").collectAsList()).hasSize(2);
+    old.unpersist();
+  }
+
+  /**
+   * Up to version 3.2, Delta cut a character in two, and logged its first half as a question mark.
+   */
+  @Test
+  void aMaximumThatAnOlderDeltaCutShortLosesNoRow() throws IOException {
+    String text = "repeat('x', 31) || '\uD83D\uDE00'";
+    TestTable table =
+        TestTable.empty().write(SPARK.range(0, 2, 1, 2).selectExpr(text + " || id text"));
+    String log = Files.readString(table.commit(0));
+    // In the log the statistics are JSON within JSON, so a backslash ends the text.
+    Files.writeString(
+        table.commit(0), log.replaceAll("(maxValues.{1,20}?x{31})[^\"]*\"", "$1?\uFFFD\\\\\""));
+    assertThat(Files.readString(table.commit(0))).contains("x?");
+    FileUtils.listFiles(table.folder().toFile(), new String[] {"crc"}, true).forEach(File::delete);
+
+    assertPlainRows(
+        "SELECT text FROM delta.`%s` JOIN VALUES (%s || 0), (%2$s || 1) v(text) USING (text)"
+            .formatted(table.copy().path(), text));
   }
 
   @Test

@@ -145,7 +145,10 @@ record TestTable(Path folder) {
   }
 
   TestTable copy() {
-    TestTable copy = empty();
+    return copyTo(empty());
+  }
+
+  TestTable copyTo(TestTable copy) {
     try {
       FileUtils.copyDirectory(folder.toFile(), copy.folder.toFile());
       return copy;

@@ -8,6 +8,7 @@ import com.google.common.collect.Maps;
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.compat.SparkCache;
 import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;

@@ -7,6 +7,7 @@ import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.compat.SparkCache;
 import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.reuse.reads.Demand.Part;

@@ -3,6 +3,7 @@ package dev.tuned.internal.reuse.reads;
 import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.compat.SparkCache;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.reuse.reads.Demand.Part;
 import java.util.Collection;

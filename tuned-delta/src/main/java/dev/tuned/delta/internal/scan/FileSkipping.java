@@ -172,7 +172,9 @@ public final class FileSkipping extends TunedRule<LogicalPlan> implements DeltaS
     if (!isForced() && ranges.shareForOneKey() > MAX_SHARE_FOR_ONE_KEY) {
       return Optional.empty();
     }
-    Listings listings = Listings.of(sources);
+    // If an earlier join's keys change, files come back that these keys were never tested against.
+    Listings listings =
+        Listings.of(Stream.concat(Stream.of(scan.leaf()), sources.stream().map(KeySource::leaf)));
     // Comet fixes a scan's files when it is planned, so they could not come back for later keys.
     if (!isForMerges && listings.canChange() && NativePlans.isOn(spark)) {
       return Optional.empty();

@@ -84,10 +84,17 @@ final class KeyLineage {
    */
   static boolean needsEveryRow(LogicalPlan operator) {
     return Plans.expressions(operator).stream()
-        .filter(it -> !(it instanceof Alias column && MERGE_COLUMNS.contains(column.name())))
+        .filter(it -> !isMergeColumn(it, operator))
         .flatMap(it -> Expressions.conjuncts(it).stream())
         .flatMap(KeyLineage::withoutSubquery)
         .anyMatch(it -> !it.deterministic() || Failures.canFail(it));
+  }
+
+  /** A user's own column may have one of those names. */
+  private static boolean isMergeColumn(Expression expression, LogicalPlan operator) {
+    return expression instanceof Alias column
+        && MERGE_COLUMNS.contains(column.name())
+        && Plans.leaves(operator).stream().allMatch(leaf -> PinnedScan.ofTarget(leaf).isPresent());
   }
 
   private static Stream<Expression> withoutSubquery(Expression condition) {

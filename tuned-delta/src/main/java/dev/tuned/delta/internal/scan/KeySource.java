@@ -2,6 +2,7 @@ package dev.tuned.delta.internal.scan;
 
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.compat.SparkCache;
 import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
@@ -36,6 +37,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.LogicalRelation;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
 import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
@@ -153,7 +155,36 @@ record KeySource(LogicalPlan leaf, List<Expression> filters, Expression key) {
   boolean isRepeatable(SparkSession spark) {
     return isHarmless(key)
         && !DeltaScans.hasUnpinnedScan(leaf)
-        && Stability.of(spark, leaf).isRepeatableFor(key);
+        && Stability.of(spark, leaf).isRepeatableFor(key)
+        && !hasSharedListing(spark)
+        // Spark would take the keys from a cache that the join does not use, and that may be older.
+        && Plans.leaves(SparkCache.applyTo(spark, keys())).contains(leaf);
+  }
+
+  /**
+   * A session's queries share one listing of a table in the catalog, unless each asks it for
+   * partitions. Another thread's write changes that listing, even after the files have been
+   * skipped.
+   */
+  private boolean hasSharedListing(SparkSession spark) {
+    boolean asksCatalog = spark.sessionState().conf().manageFilesourcePartitions();
+    return leaf instanceof LogicalRelation table
+        && Plans.filesOf(leaf)
+            .filter(it -> it.location() instanceof PartitioningAwareFileIndex)
+            .isPresent()
+        && table
+            .catalogTable()
+            .exists(
+                known ->
+                    !asksCatalog
+                        || !known.tracksPartitionsInCatalog()
+                        || known.partitionSchema().isEmpty());
+  }
+
+  private LogicalPlan keys() {
+    LogicalPlan rows =
+        filters.stream().reduce(And::new).<LogicalPlan>map(it -> new Filter(it, leaf)).orElse(leaf);
+    return Plans.project(List.of(Expressions.alias(key, "key")), rows);
   }
 
   boolean isFiltered() {
@@ -189,11 +220,9 @@ record KeySource(LogicalPlan leaf, List<Expression> filters, Expression key) {
 
   /** Runs a job that returns one bit for each range, however many keys there are. */
   BitSet rangesOfKeys(SparkSession spark, KeyRanges ranges, boolean nullMatches) {
-    LogicalPlan rows =
-        filters.stream().reduce(And::new).<LogicalPlan>map(it -> new Filter(it, leaf)).orElse(leaf);
     DataType type = key.dataType();
     long[] words =
-        Plans.rows(spark, Plans.project(List.of(Expressions.alias(key, "key")), rows))
+        Plans.rows(spark, keys())
             .toJavaRDD()
             .mapPartitions(
                 keys ->

@@ -2,7 +2,8 @@ package dev.tuned.delta.internal.scan;
 
 import dev.tuned.internal.compat.Plans;
 import java.util.List;
-import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
@@ -11,16 +12,15 @@ import org.apache.spark.sql.execution.datasources.PartitioningAwareFileIndex;
  * The files from which keys were read. A write to a table, or a REFRESH, changes its listing in
  * place, and that may happen between a query's planning and its run.
  *
- * @param narrowed the Delta scans among the sources, if keys have chosen their files in turn
+ * @param earlier those by which a Delta scan among them has itself been narrowed
  */
-record Listings(List<FileIndex> indexes, List<List<Version>> files, List<SelectedFiles> narrowed)
-    implements BooleanSupplier {
+record Listings(List<FileIndex> indexes, List<List<Version>> files, List<Listings> earlier) {
   record Version(String path, long bytes, long modified) {}
 
-  static Listings of(List<KeySource> sources) {
+  static Listings of(Stream<LogicalPlan> scans) {
     List<FileIndex> all =
-        sources.stream()
-            .flatMap(source -> Plans.filesOf(source.leaf()).stream())
+        scans
+            .flatMap(scan -> Plans.filesOf(scan).stream())
             .map(HadoopFsRelation::location)
             .toList();
     List<FileIndex> folders =
@@ -30,18 +30,18 @@ record Listings(List<FileIndex> indexes, List<List<Version>> files, List<Selecte
         filesOf(folders),
         all.stream()
             .filter(SelectedFiles.class::isInstance)
-            .map(SelectedFiles.class::cast)
+            .map(it -> ((SelectedFiles) it).listings())
+            .filter(Listings::canChange)
             .toList());
   }
 
   boolean canChange() {
-    return !indexes.isEmpty() || !narrowed.isEmpty();
+    return !indexes.isEmpty() || !earlier.isEmpty();
   }
 
   /** Returns whether the listings are still the same. */
-  @Override
-  public boolean getAsBoolean() {
-    return files.equals(filesOf(indexes)) && narrowed.stream().allMatch(SelectedFiles::isCurrent);
+  boolean isCurrent() {
+    return files.equals(filesOf(indexes)) && earlier.stream().allMatch(Listings::isCurrent);
   }
 
   private static List<List<Version>> filesOf(List<FileIndex> indexes) {

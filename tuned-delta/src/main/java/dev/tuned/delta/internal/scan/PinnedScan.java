@@ -9,7 +9,6 @@ import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.NarrowedIndex;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.delta.DeltaTableUtils;
 import org.apache.spark.sql.delta.OptimisticTransaction;
@@ -79,10 +78,10 @@ public record PinnedScan(
   }
 
   /** Returns a scan of only these files. The arguments are those of {@link SelectedFiles}. */
-  LogicalPlan narrowedTo(List<AddFile> kept, long bytes, BooleanSupplier isCurrent) {
+  LogicalPlan narrowedTo(List<AddFile> kept, long bytes, Listings listings) {
     return DeltaTableUtils.replaceFileIndex(
         leaf,
         new SelectedFiles(
-            index, kept.stream().map(AddFile::path).collect(toSet()), bytes, isCurrent));
+            index, kept.stream().map(AddFile::path).collect(toSet()), bytes, listings));
   }
 }

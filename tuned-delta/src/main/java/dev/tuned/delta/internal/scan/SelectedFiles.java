@@ -5,7 +5,6 @@ import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.plan.NarrowedIndex;
 import java.util.List;
 import java.util.Set;
-import java.util.function.BooleanSupplier;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.delta.actions.AddFile;
 import org.apache.spark.sql.delta.files.TahoeFileIndex;
@@ -21,19 +20,19 @@ public final class SelectedFiles extends TahoeFileIndexWithSnapshotDescriptor
   private final TahoeFileIndex whole;
   private final Set<String> paths;
   private final long bytes;
-  private final BooleanSupplier isCurrent;
+  private final Listings listings;
 
   /**
    * @param paths the files to list, as the log spells them
    * @param bytes the size by which Spark is to choose its joins
-   * @param isCurrent whether the reason for the selection still holds; if not, all files are listed
+   * @param listings what the selection was made from; once that has changed, all files are listed
    */
-  SelectedFiles(TahoeFileIndex whole, Set<String> paths, long bytes, BooleanSupplier isCurrent) {
+  SelectedFiles(TahoeFileIndex whole, Set<String> paths, long bytes, Listings listings) {
     super(whole.spark(), whole.deltaLog(), whole.path(), whole);
     this.whole = whole;
     this.paths = paths;
     this.bytes = bytes;
-    this.isCurrent = isCurrent;
+    this.listings = listings;
   }
 
   @Override
@@ -41,9 +40,8 @@ public final class SelectedFiles extends TahoeFileIndexWithSnapshotDescriptor
     return whole;
   }
 
-  boolean isCurrent() {
-    return isCurrent.getAsBoolean()
-        && (!(whole instanceof SelectedFiles outer) || outer.isCurrent());
+  Listings listings() {
+    return listings;
   }
 
   boolean includes(AddFile file) {
@@ -68,7 +66,7 @@ public final class SelectedFiles extends TahoeFileIndexWithSnapshotDescriptor
         Scala.list(
             LateBinding.call(whole, "matchingFiles", partitionFilters, dataFilters), AddFile.class);
     return Scala.seq(
-        isCurrent.getAsBoolean()
+        listings.isCurrent()
             ? all.stream().filter(file -> paths.contains(file.path())).toList()
             : all);
   }
@@ -92,7 +90,7 @@ public final class SelectedFiles extends TahoeFileIndexWithSnapshotDescriptor
     return other instanceof SelectedFiles that
         && whole.equals(that.whole)
         && paths.equals(that.paths)
-        && isCurrent.equals(that.isCurrent);
+        && listings.equals(that.listings);
   }
 
   @Override

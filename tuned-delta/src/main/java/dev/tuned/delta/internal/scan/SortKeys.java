@@ -7,6 +7,7 @@ import java.nio.charset.StandardCharsets;
 import java.time.LocalDate;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DatetimeType;
@@ -39,6 +40,12 @@ final class SortKeys {
   private static final long FIRST_TRUSTED_DAY = LocalDate.of(1901, 1, 1).toEpochDay();
 
   private static final int DIGITS_OF_A_DOUBLE = 15;
+
+  /**
+   * The log has these characters for bytes that are not UTF-8, and at the end of a maximum that it
+   * has cut short. Where Delta up to 3.2 cut a character in two, a question mark comes first.
+   */
+  private static final Pattern UNTRUSTED = Pattern.compile("\\??[\\x{FFFD}\\x{10FFFF}]");
 
   private SortKeys() {}
 
@@ -100,11 +107,8 @@ final class SortKeys {
         && decimal.toJavaBigDecimal().precision() > DIGITS_OF_A_DOUBLE;
   }
 
-  /** The log is JSON, so it has the replacement character where text was not valid UTF-8. */
   private static byte[] trustedPrefix(UTF8String text) {
-    String logged = text.toString();
-    int replaced = logged.indexOf('\uFFFD');
-    return (replaced < 0 ? logged : logged.substring(0, replaced)).getBytes(StandardCharsets.UTF_8);
+    return UNTRUSTED.split(text.toString(), 2)[0].getBytes(StandardCharsets.UTF_8);
   }
 
   private static long firstTrusted(DataType type) {

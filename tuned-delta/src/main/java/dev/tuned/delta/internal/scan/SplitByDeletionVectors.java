@@ -11,6 +11,7 @@ import dev.tuned.internal.runtime.TunedRule;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -91,6 +92,6 @@ public final class SplitByDeletionVectors extends TunedRule<LogicalPlan> {
   }
 
   private static LogicalPlan only(PinnedScan scan, List<AddFile> files) {
-    return scan.narrowedTo(files, PinnedScan.bytes(files), Listings.of(List.of()));
+    return scan.narrowedTo(files, PinnedScan.bytes(files), Listings.of(Stream.empty()));
   }
 }

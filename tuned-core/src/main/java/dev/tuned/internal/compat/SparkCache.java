@@ -1,20 +1,19 @@
-package dev.tuned.internal.reuse.reads;
+package dev.tuned.internal.compat;
 
-import dev.tuned.internal.compat.Call;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.CacheManager;
 import scala.Option;
 
 /** Spark's own cache, whose methods differ between versions. */
-final class SparkCache {
+public final class SparkCache {
   private SparkCache() {}
 
   private static CacheManager of(SparkSession spark) {
     return spark.sharedState().cacheManager();
   }
 
-  static boolean holds(SparkSession spark, LogicalPlan plan) {
+  public static boolean holds(SparkSession spark, LogicalPlan plan) {
     CacheManager cache = of(spark);
     if (cache.isEmpty()) {
       return false;
@@ -27,7 +26,7 @@ final class SparkCache {
   }
 
   /** Returns the plan with each part that Spark has cached replaced by its entry. */
-  static LogicalPlan applyTo(SparkSession spark, LogicalPlan plan) {
+  public static LogicalPlan applyTo(SparkSession spark, LogicalPlan plan) {
     CacheManager cache = of(spark);
     // Spark 4.2 has two overloads of that length.
     return (LogicalPlan)
