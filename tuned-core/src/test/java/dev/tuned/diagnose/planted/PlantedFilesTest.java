@@ -154,7 +154,7 @@ class PlantedFilesTest {
             PlantedFilesTest::bytesRead);
 
     assertThat(finding.evidence()).contains("scans ids 20 times");
-    assertThat(finding.remedy()).contains("isin", "sharedScan");
+    assertThat(finding.remedy()).contains("isin").doesNotContain("sharedScan");
     assertThat(Tuned.check(union).findings("repeated-scan")).hasSize(1);
   }
 

@@ -6,6 +6,7 @@ import dev.tuned.internal.compat.SparkCache;
 import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
+import dev.tuned.internal.plan.Rewrites;
 import dev.tuned.internal.plan.Stability;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -21,7 +22,6 @@ import java.util.stream.StreamSupport;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Alias;
-import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -127,22 +127,12 @@ record KeySource(LogicalPlan leaf, List<Expression> filters, Expression key) {
         computed.put(alias.exprId(), alias.child());
       }
     }
-    return replace(key, computed);
+    return Expressions.replace(key, computed);
   }
 
   static Expression inTermsOfBranch(LogicalPlan union, LogicalPlan branch, Expression key) {
-    List<Attribute> output = Plans.output(union);
-    List<Attribute> input = Plans.output(branch);
-    Map<ExprId, Expression> columns = new HashMap<>();
-    for (int position = 0; position < output.size(); position++) {
-      columns.put(output.get(position).exprId(), input.get(position));
-    }
-    return replace(key, columns);
-  }
-
-  private static Expression replace(Expression key, Map<ExprId, Expression> columns) {
-    return Plans.rewrite(
-        key, node -> node instanceof Attribute it ? columns.getOrDefault(it.exprId(), node) : node);
+    return Expressions.replace(
+        key, Expressions.byPosition(Plans.output(union), Plans.output(branch)));
   }
 
   private static boolean isHarmless(Expression expression) {
@@ -182,9 +172,7 @@ record KeySource(LogicalPlan leaf, List<Expression> filters, Expression key) {
   }
 
   private LogicalPlan keys() {
-    LogicalPlan rows =
-        filters.stream().reduce(And::new).<LogicalPlan>map(it -> new Filter(it, leaf)).orElse(leaf);
-    return Plans.project(List.of(Expressions.alias(key, "key")), rows);
+    return Plans.project(List.of(Expressions.alias(key, "key")), Rewrites.filter(filters, leaf));
   }
 
   boolean isFiltered() {
