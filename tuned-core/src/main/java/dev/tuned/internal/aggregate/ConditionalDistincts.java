@@ -103,7 +103,7 @@ final class ConditionalDistincts {
                 && other.value() == null));
   }
 
-  private static Expression plain(AggregateExpression call, Expression key, Demand demand) {
+  private static Expression plain(AggregateExpression call, Expression key, GroupDemand demand) {
     Expression counts =
         demand.partial(
             new Partial(Partial.Kind.MAX, Expressions.allOf(inputOf(call).conditions())));

@@ -33,7 +33,7 @@ public final class EarlyDistincts extends CostedRule {
     if (!(operator instanceof Join join && JoinTypes.testsExistence(join))) {
       return Optional.empty();
     }
-    return JoinCrossing.of(join, false, new Demand())
+    return JoinCrossing.of(join, false, new GroupDemand())
         .flatMap(
             crossing ->
                 new Pushdown(costs, isForced())

@@ -60,7 +60,7 @@ public final class ExpandAggregates extends CostedRule {
   private Optional<LogicalPlan> beforeCopying(
       Aggregate aggregate, SplitAggregate split, long copies, Costs costs) {
     Pushdown pushdown = new Pushdown(costs, isForced());
-    Demand demand = split.demand();
+    GroupDemand demand = split.demand();
     return (copies > 1
             ? pushdown.best(
                 aggregate.child(),

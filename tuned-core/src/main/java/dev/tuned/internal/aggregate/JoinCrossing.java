@@ -27,7 +27,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.types.DecimalType;
 
 /**
- * Turns a {@link Demand} on a join into one on one of its sides.
+ * Turns a {@link GroupDemand} on a join into one on one of its sides.
  *
  * <p>Whatever the join's condition and the keys read of that side becomes a key there, so all the
  * rows of a group have the same matches. A value of that side alone is added up there. Any other is
@@ -41,13 +41,13 @@ final class JoinCrossing {
   private final boolean left;
   private final LogicalPlan side;
   private final boolean optional;
-  private final Demand below = new Demand();
+  private final GroupDemand below = new GroupDemand();
   private final List<Expression> conjuncts = new ArrayList<>();
   private final List<Expression> values;
   private int partials;
   private boolean complete = true;
 
-  private JoinCrossing(Join join, boolean left, Demand above) {
+  private JoinCrossing(Join join, boolean left, GroupDemand above) {
     this.join = join;
     this.left = left;
     side = JoinTypes.side(join, left);
@@ -65,7 +65,7 @@ final class JoinCrossing {
   }
 
   /** Returns nothing if the join must see the side's rows one by one. */
-  static Optional<JoinCrossing> of(Join join, boolean left, Demand above) {
+  static Optional<JoinCrossing> of(Join join, boolean left, GroupDemand above) {
     boolean isFree =
         JoinTypes.isKnown(join)
             && !JoinHints.isMarked(join)
@@ -76,7 +76,7 @@ final class JoinCrossing {
         : Optional.empty();
   }
 
-  Demand below() {
+  GroupDemand below() {
     return below;
   }
 

@@ -24,8 +24,8 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 
 /**
- * Finds the place in a plan where merging the rows for a {@link Demand} saves the most. It looks
- * below projections, filters, joins, unions and the Expand of a rollup.
+ * Finds the place in a plan where merging the rows for a {@link GroupDemand} saves the most. It
+ * looks below projections, filters, joins, unions and the Expand of a rollup.
  */
 final class Pushdown {
   /** The saving must be this many times the cost of the added aggregate. */
@@ -67,18 +67,18 @@ final class Pushdown {
    *
    * @param costAbove what the operators above spend on each row of the plan
    */
-  Optional<Reduced> best(LogicalPlan plan, Demand demand, double costAbove) {
+  Optional<Reduced> best(LogicalPlan plan, GroupDemand demand, double costAbove) {
     return better(onTop(plan, demand, costAbove), within(plan, demand, costAbove));
   }
 
   /** Returns the best place below the first operator that is no filter or projection. */
-  Optional<Reduced> within(LogicalPlan plan, Demand demand, double costAbove) {
+  Optional<Reduced> within(LogicalPlan plan, GroupDemand demand, double costAbove) {
     Pipeline pipeline = Pipeline.of(plan);
     LogicalPlan source = pipeline.source();
     if (!(source instanceof Join || source instanceof Union || source instanceof Expand)) {
       return Optional.empty();
     }
-    Demand below = new Demand();
+    GroupDemand below = new GroupDemand();
     List<Expression> values =
         demand.values(
             key -> below.key(pipeline.inline(key)),
@@ -98,7 +98,7 @@ final class Pushdown {
         .map(reduced -> reduced.map(it -> demand.select(values, Rewrites.filter(filter, it))));
   }
 
-  private Optional<Reduced> onTop(LogicalPlan plan, Demand demand, double costAbove) {
+  private Optional<Reduced> onTop(LogicalPlan plan, GroupDemand demand, double costAbove) {
     if (!demand.canBeAggregated(plan)) {
       return Optional.empty();
     }
@@ -120,7 +120,7 @@ final class Pushdown {
         : Optional.empty();
   }
 
-  private Optional<Reduced> below(LogicalPlan operator, Demand demand, double costAbove) {
+  private Optional<Reduced> below(LogicalPlan operator, GroupDemand demand, double costAbove) {
     if (operator instanceof Join join) {
       return better(
           belowJoin(join, true, demand, costAbove),
@@ -133,7 +133,8 @@ final class Pushdown {
         : belowUnion(operator, demand, costAbove);
   }
 
-  private Optional<Reduced> belowJoin(Join join, boolean left, Demand demand, double costAbove) {
+  private Optional<Reduced> belowJoin(
+      Join join, boolean left, GroupDemand demand, double costAbove) {
     LogicalPlan side = JoinTypes.side(join, left);
     if (!forced && !costs.mayRepay(side, costs.join(join, left) + costAbove)) {
       return Optional.empty();
@@ -149,7 +150,7 @@ final class Pushdown {
   }
 
   /** Each value must be the same in all the copies of a row, while the keys may differ. */
-  private Optional<Reduced> belowExpand(Expand expand, Demand demand, double costAbove) {
+  private Optional<Reduced> belowExpand(Expand expand, GroupDemand demand, double costAbove) {
     List<Map<ExprId, Expression>> copies =
         Rewrites.projectionsOf(expand).stream()
             .map(it -> Expressions.byPosition(Plans.output(expand), it))
@@ -159,7 +160,7 @@ final class Pushdown {
     if (demand.partials().stream().anyMatch(it -> inCopies.apply(it.value()).size() > 1)) {
       return Optional.empty();
     }
-    Demand below = new Demand();
+    GroupDemand below = new GroupDemand();
     List<Attribute> keys = Expressions.columnsOf(demand.keys());
     keys.forEach(key -> Expressions.columnsOf(inCopies.apply(key)).forEach(below::key));
     List<Expression> values =
@@ -175,13 +176,13 @@ final class Pushdown {
                 reduced.map(it -> demand.select(values, Rewrites.expand(projections, output, it))));
   }
 
-  private Optional<Reduced> belowUnion(LogicalPlan union, Demand demand, double costAbove) {
+  private Optional<Reduced> belowUnion(LogicalPlan union, GroupDemand demand, double costAbove) {
     List<LogicalPlan> branches = new ArrayList<>();
     List<Reduced> gains = new ArrayList<>();
     for (LogicalPlan branch : Plans.children(union)) {
       Map<ExprId, Expression> columns =
           Expressions.byPosition(Plans.output(union), Plans.output(branch));
-      Demand below = new Demand();
+      GroupDemand below = new GroupDemand();
       List<Expression> values =
           demand.values(
               key -> below.key(Expressions.replace(key, columns)),

@@ -38,7 +38,7 @@ import org.apache.spark.sql.types.NumericType;
 import scala.Option;
 
 /**
- * An aggregate in two steps: a {@link Demand} on its input, and the merging of those results.
+ * An aggregate in two steps: a {@link GroupDemand} on its input, and the merging of those results.
  *
  * <p>Counts, sums, averages, minima and maxima are split. A call that ignores duplicates stays as
  * it is, with its inputs as further keys. Any other call rules the aggregate out.
@@ -49,13 +49,15 @@ final class SplitAggregate {
 
   private static final int MAX_DIGITS_OF_AN_INT = 9;
 
-  private final Demand demand = new Demand();
+  private final GroupDemand demand = new GroupDemand();
   private final List<Expression> groupings;
   private final List<Expression> results;
   private boolean complete;
 
   private SplitAggregate(
-      SparkSession spark, Aggregate aggregate, Function<Demand, UnaryOperator<Expression>> kept) {
+      SparkSession spark,
+      Aggregate aggregate,
+      Function<GroupDemand, UnaryOperator<Expression>> kept) {
     groupings = Getter.GROUPING_EXPRESSIONS.of(aggregate);
     complete = groupings.stream().noneMatch(SplitAggregate::isSessionWindow);
     UnaryOperator<Expression> keep = kept.apply(demand);
@@ -84,7 +86,7 @@ final class SplitAggregate {
   static Optional<SplitAggregate> of(
       SparkSession spark,
       Aggregate aggregate,
-      Function<Demand, UnaryOperator<Expression>> distinctCalls) {
+      Function<GroupDemand, UnaryOperator<Expression>> distinctCalls) {
     return Optional.of(new SplitAggregate(spark, aggregate, distinctCalls))
         .filter(it -> it.complete);
   }
@@ -102,7 +104,7 @@ final class SplitAggregate {
         NativePlans.includes(spark, aggregate) ? alone : DecimalSums.withSumsInParts(alone));
   }
 
-  Demand demand() {
+  GroupDemand demand() {
     return demand;
   }
 

@@ -1,17 +1,18 @@
 package dev.tuned.internal.write;
 
-import dev.tuned.internal.write.Costs.Spread;
+import dev.tuned.internal.write.LayoutCosts.Spread;
 import dev.tuned.partition.Action;
 import java.util.Locale;
 
 /**
- * Predicts the files of a write as its rows lie and as they could lie, and has {@link Costs}
+ * Predicts the files of a write as its rows lie and as they could lie, and has {@link LayoutCosts}
  * choose.
  *
  * @param tasks the tasks that would write, if nothing were done
  * @param fileRows the rows in a file of the target size
  */
-record FilePlanner(int tasks, double rows, double fileRows, Directories directories, Costs costs) {
+record FilePlanner(
+    int tasks, double rows, double fileRows, Directories directories, LayoutCosts costs) {
   /** The aim is half to 1.5 times the target; these leave room for the estimate's error. */
   private static final double SMALLEST = 0.65;
 

@@ -1,7 +1,7 @@
 package dev.tuned.internal.write;
 
 import dev.tuned.internal.stats.Distribution;
-import dev.tuned.internal.write.Costs.Spread;
+import dev.tuned.internal.write.LayoutCosts.Spread;
 import dev.tuned.partition.Action;
 import dev.tuned.size.DataSize;
 import dev.tuned.size.SizeEstimate;
@@ -49,7 +49,7 @@ public record RepartitionPlanner(
     }
     String lies = size + " lies in " + present + (present == 1 ? " partition" : " partitions");
 
-    Costs costs = new Costs((double) bytes(), cores, strict);
+    LayoutCosts costs = new LayoutCosts((double) bytes(), cores, strict);
     boolean canCoalesce =
         present > wanted && isFine(input.coalescedTo(wanted), busy) && (wanted >= cores || cheap);
     if (!isFine(input.partitionRows(), busy)) {

@@ -86,7 +86,7 @@ final class Write {
   boolean mayFillAFile(int tasks) {
     return options.target().isPresent()
         || survey().explodes()
-        || (Shapes.fileBytes(query) > Costs.STAGE_BYTES
+        || (Shapes.fileBytes(query) > LayoutCosts.STAGE_BYTES
             && survey().sourceRows().orElse(Double.POSITIVE_INFINITY) / tasks
                 > fileRows(guessedSizes()));
   }

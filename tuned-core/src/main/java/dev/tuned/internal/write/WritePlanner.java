@@ -49,15 +49,15 @@ final class WritePlanner {
   private boolean isSmallDeltaRead() {
     return !write.asked
         && DeltaScans.hasUnpinnedScan(write.sink.query())
-        && Shapes.fileBytes(write.query) < Costs.PIECE_BYTES;
+        && Shapes.fileBytes(write.query) < LayoutCosts.PIECE_BYTES;
   }
 
   private boolean hasFewTasks() {
     int tasks = write.survey().tasks();
 
-    return tasks <= Costs.MIN_REDUCTION
+    return tasks <= LayoutCosts.MIN_REDUCTION
         || (!write.asked
-            && (tasks - 1) * Costs.PIECE_BYTES <= Costs.STAGE_BYTES
+            && (tasks - 1) * LayoutCosts.PIECE_BYTES <= LayoutCosts.STAGE_BYTES
             && write.directory().isEmpty());
   }
 
@@ -108,7 +108,7 @@ final class WritePlanner {
     // A sample would cost as much as to shuffle so few rows, and could only add to the gain.
     if (!write.strict
         && !survey.explodes()
-        && read.getAsDouble() * survey.rowBytes() < Costs.STAGE_BYTES) {
+        && read.getAsDouble() * survey.rowBytes() < LayoutCosts.STAGE_BYTES) {
       Step step = compare(read.getAsDouble(), write.guessedSizes(), Directories.ONE);
       if (step.action() != Action.LEAVE) {
         String reason = survey.tasks() + " tasks would each write files of a few rows";
@@ -125,7 +125,8 @@ final class WritePlanner {
 
   private Step compare(double rows, RowSizes sizes, Directories directories) {
     WriteSurvey survey = write.survey();
-    Costs costs = new Costs(rows * survey.rowBytes(), Sessions.cores(write.spark), write.strict);
+    LayoutCosts costs =
+        new LayoutCosts(rows * survey.rowBytes(), Sessions.cores(write.spark), write.strict);
     return new FilePlanner(survey.tasks(), rows, write.fileRows(sizes), directories, costs)
         .plan(write.directory().isEmpty() && survey.isPlainRead());
   }

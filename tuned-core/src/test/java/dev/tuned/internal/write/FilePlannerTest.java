@@ -34,7 +34,7 @@ class FilePlannerTest {
       int cores,
       boolean plainRead,
       Action action) {
-    Costs costs = new Costs(rows * ROW_BYTES, cores, false);
+    LayoutCosts costs = new LayoutCosts(rows * ROW_BYTES, cores, false);
     var planner = new FilePlanner(tasks, rows, FILE_ROWS, new Directories(all, ofATask), costs);
 
     assertThat(planner.plan(plainRead).action()).isEqualTo(action);

@@ -25,7 +25,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
  * <p>Each key and result is given a column when it is asked for, so that the operators above can be
  * written before it is known where the rows are merged.
  */
-final class Demand {
+final class GroupDemand {
   private final Map<Expression, Attribute> keys = new LinkedHashMap<>();
   private final Map<Partial, Attribute> partials = new LinkedHashMap<>();
 

@@ -9,7 +9,7 @@ import dev.tuned.partition.Action;
  * @param bytes the decoded size of the rows
  * @param strict whether the caller has chosen the size, and so wants it whatever it costs
  */
-record Costs(double bytes, int cores, boolean strict) {
+record LayoutCosts(double bytes, int cores, boolean strict) {
   /** To make, commit and later open a file. It is Spark's own figure for opening one. */
   static final double PIECE_BYTES = 4 << 20;
 
