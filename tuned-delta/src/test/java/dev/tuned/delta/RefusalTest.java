@@ -63,7 +63,7 @@ class RefusalTest {
     TestTable table =
         TestTable.empty()
             .write(
-                SPARK.range(0, 9, 1, 2).selectExpr("repeat('/', 43) || id url", "'n' || id name"));
+                SPARK.range(0, 9, 1, 4).selectExpr("repeat('/', 43) || id url", "'n' || id name"));
 
     assertRefused(() -> table.tuned().optimize().zOrderBy("url").execute(), "first 32", length);
     assertThat(table.tuned().optimize().zOrderBy("url", "name").plan().isEmpty()).isFalse();
