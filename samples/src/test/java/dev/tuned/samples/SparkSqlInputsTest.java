@@ -55,10 +55,13 @@ class SparkSqlInputsTest {
       statement("create\\s+(?:or\\s+replace\\s+)?(?:temp(?:orary)?\\s+)?view\\s+(\\w+)");
   private static final Pattern DROP_VIEW = statement("drop\\s+view");
 
-  /** Spark leaves the values of these to the order in which rows arrive, or to chance. */
+  /**
+   * Spark leaves these functions, and a LIMIT with no ORDER BY, to the order of rows or to chance.
+   */
   private static final Pattern LEFT_TO_THE_PLAN =
       Pattern.compile(
-          "(?i)\\b(rand|first|last|any_value|collect_list|collect_set|array_agg)\\s*\\(");
+          "(?is)\\b(rand|first|last|any_value|collect_list|collect_set|array_agg)\\s*\\("
+              + "|^(?!.*\\border\\s+by\\b).*\\blimit\\s+\\d+\\s*$");
 
   @TempDir static Path folder;
   private static SparkSession spark;

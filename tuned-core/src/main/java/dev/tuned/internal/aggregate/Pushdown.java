@@ -43,7 +43,9 @@ final class Pushdown {
     }
 
     String reason() {
-      return "%s rows become %s".formatted(CostedRule.about(rows), CostedRule.about(groups));
+      return Double.isNaN(rows)
+          ? "it is forced"
+          : "%s rows become %s".formatted(CostedRule.about(rows), CostedRule.about(groups));
     }
   }
 

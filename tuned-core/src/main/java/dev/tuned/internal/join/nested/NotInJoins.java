@@ -2,7 +2,6 @@ package dev.tuned.internal.join.nested;
 
 import com.google.common.collect.Lists;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.cost.CostedRule;
 import dev.tuned.internal.cost.Costs;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Expressions;
@@ -27,7 +26,6 @@ import org.apache.spark.sql.catalyst.plans.LeftAnti$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.types.DataTypes;
 
 /**
@@ -44,14 +42,14 @@ import org.apache.spark.sql.types.DataTypes;
  * null. Two columns make the key, and each join keeps the whole condition. That is right if the
  * subquery gives the same rows when it is read again.
  */
-public final class NotInJoins extends CostedRule {
+public final class NotInJoins extends NestedLoopRule {
   private static final int MAX_KEY_COLUMNS = 2;
 
   /** A left and a right value, which match unless they are known to differ. */
   private record Pair(Expression left, Expression right) {}
 
   public NotInJoins(SparkSession spark) {
-    super(spark, RuleName.NOT_IN, TreePattern.JOIN());
+    super(spark, RuleName.NOT_IN);
   }
 
   @Override

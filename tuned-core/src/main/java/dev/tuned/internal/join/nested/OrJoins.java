@@ -2,7 +2,6 @@ package dev.tuned.internal.join.nested;
 
 import com.google.common.collect.Lists;
 import dev.tuned.internal.compat.Plans;
-import dev.tuned.internal.cost.CostedRule;
 import dev.tuned.internal.cost.Costs;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Expressions;
@@ -28,7 +27,6 @@ import org.apache.spark.sql.catalyst.plans.Inner$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.types.DataTypes;
 
 /**
@@ -45,12 +43,12 @@ import org.apache.spark.sql.types.DataTypes;
  * <p>A pair that meets several of the conditions comes out once, and each side is read once. That
  * is right for an inner join whose conditions cannot fail. {@link PreservedSides} does the others.
  */
-public final class OrJoins extends CostedRule {
+public final class OrJoins extends NestedLoopRule {
   /** The lowest bits of the key hold the number of the condition, and the rest a hash. */
   private static final int NUMBER_BITS = 4;
 
   public OrJoins(SparkSession spark) {
-    super(spark, RuleName.OR_JOIN, TreePattern.JOIN());
+    super(spark, RuleName.OR_JOIN);
   }
 
   @Override

@@ -3,7 +3,6 @@ package dev.tuned.internal.join.nested;
 import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
-import dev.tuned.internal.cost.CostedRule;
 import dev.tuned.internal.cost.Costs;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
@@ -29,7 +28,6 @@ import org.apache.spark.sql.catalyst.expressions.Sequence;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
-import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.types.DataTypes;
 import scala.Option;
 
@@ -46,14 +44,14 @@ import scala.Option;
  * condition, so any {@link Bins} are right, and a sample only chooses good ones. Where the join
  * preserves a side that is copied, {@link PreservedSides} rebuilds it.
  */
-public final class RangeJoins extends CostedRule {
+public final class RangeJoins extends NestedLoopRule {
   /** The join by bins must be this many times cheaper. */
   private static final double MARGIN = 2;
 
   private static final double[] FORCED_SAMPLE = {-2, 0, 3, 10, 100};
 
   public RangeJoins(SparkSession spark) {
-    super(spark, RuleName.RANGE_JOIN, TreePattern.JOIN());
+    super(spark, RuleName.RANGE_JOIN);
   }
 
   /** The bins, and whether each side's copies surely fit a broadcast. */

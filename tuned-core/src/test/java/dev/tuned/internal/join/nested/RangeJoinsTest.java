@@ -102,4 +102,9 @@ class RangeJoinsTest {
     CHECK.assertDoesNotPay(
         "SELECT count(*) FROM big JOIN medium ON id BETWEEN k AND 1500000L + last");
   }
+
+  @Test
+  void aJoinThatStreamsIntoALimitStaysANestedLoop() {
+    CHECK.assertDoesNotPay("SELECT * FROM big JOIN medium ON id BETWEEN first AND last LIMIT 20");
+  }
 }
