@@ -80,7 +80,7 @@ class ClusterTest {
 
   @Test
   void theSampleRuns() throws IOException, InterruptedException {
-    assertThat(runSample(List.of())).anyMatch(line -> line.contains("optimize: ZORDER"));
+    assertThat(runSample(List.of())).anyMatch(line -> line.contains("a Z-order by"));
   }
 
   @Test
