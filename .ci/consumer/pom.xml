@@ -17,7 +17,7 @@
     <dependency>
       <groupId>dev.tuned</groupId>
       <artifactId>tuned-delta</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.spark</groupId>
