@@ -5,7 +5,7 @@ import dev.tuned.internal.kryo.LenientRegistrator;
 import org.apache.spark.serializer.KryoRegistrator;
 
 /**
- * Reads and writes {@code Encoders.kryo} data as Tuned 0.2.0 did. Its template named this class in
+ * Reads and writes {@code Encoders.kryo} data as Tuned 0.1.0 did. Its template named this class in
  * {@code spark.kryo.registrator}, which shifts Kryo's class ids, so plain Spark cannot read what
  * was saved then. Name it there, before any registrator of your own, only to read such data.
  */

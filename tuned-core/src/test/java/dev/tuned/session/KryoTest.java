@@ -54,7 +54,7 @@ import scala.reflect.ClassTag$;
 class KryoTest {
   private static final String REGISTRATOR = "spark.kryo.registrator";
 
-  /** A {@link Visits} as Encoders.kryo saved it under Tuned 0.2.0, on Spark 3.5, 4.1 and 4.2. */
+  /** A {@link Visits} as Encoders.kryo saved it under Tuned 0.1.0, on Spark 3.5, 4.1 and 4.2. */
   private static final String SAVED_BY_FIRST_TEMPLATE =
       "AQBkZXYudHVuZWQuc2Vzc2lvbi5WaXNpdPMBAwAAAAAAAACHAQF7aOXP"
           + "iwEAAMDUVAc+AQIDAWhvbeUDAWNhcvRdAQMBbmX3AgEAAAA=";

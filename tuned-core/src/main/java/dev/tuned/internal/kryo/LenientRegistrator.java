@@ -28,7 +28,7 @@ import org.apache.spark.serializer.KryoRegistrator;
 
 /**
  * Lets Spark's Kryo carry records, read-only collections and classes with serialization hooks,
- * though not always exactly. Tuned 0.2.0 put it in the template, so users hold saved bytes that
+ * though not always exactly. Tuned 0.1.0 put it in the template, so users hold saved bytes that
  * depend on what it registers, in which order, and with which serializers. None of that may change.
  */
 public final class LenientRegistrator implements KryoRegistrator {

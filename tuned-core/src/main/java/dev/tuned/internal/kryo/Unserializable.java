@@ -15,7 +15,7 @@ import scala.reflect.ClassTag$;
 
 /**
  * Stands in for an object that Java's serializer would refuse, as the bytes of Spark's own Kryo.
- * Jobs that were written for Tuned 0.2.0, which sent everything through Kryo, may have such
+ * Jobs that were written for Tuned 0.1.0, which sent everything through Kryo, may have such
  * objects.
  */
 final class Unserializable implements Serializable {
