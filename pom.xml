@@ -249,6 +249,7 @@
       <id>cluster</id>
       <modules>
         <module>integration</module>
+        <module>catalog-tests</module>
       </modules>
     </profile>
     <profile>
