@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd"
+         child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>dev.tuned</groupId>
@@ -9,7 +10,8 @@
   <packaging>pom</packaging>
 
   <name>Tuned</name>
-  <description>A fluent Java library for writing tuned Spark jobs.</description>
+  <description>Optimizer rules and fluent helpers that speed up Spark jobs and keep their results.</description>
+  <url>${tuned.url}</url>
 
   <licenses>
     <license>
@@ -17,6 +19,18 @@
       <url>https://www.apache.org/licenses/LICENSE-2.0</url>
     </license>
   </licenses>
+
+  <developers>
+    <developer>
+      <name>The Tuned authors</name>
+      <url>${tuned.url}</url>
+    </developer>
+  </developers>
+
+  <scm child.scm.connection.inherit.append.path="false" child.scm.url.inherit.append.path="false">
+    <connection>scm:git:${tuned.git.url}</connection>
+    <url>${tuned.git.url}</url>
+  </scm>
 
   <modules>
     <module>tuned-core</module>
@@ -28,6 +42,15 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
+
+    <!-- Placeholders, after the group id. Set both before publishing. -->
+    <tuned.url>https://tuned.dev</tuned.url>
+    <tuned.git.url>${tuned.url}/tuned.git</tuned.git.url>
+    <!-- Only the two libraries are published, and their poms name no parent. -->
+    <maven.deploy.skip>true</maven.deploy.skip>
+
+    <!-- JUnit tags that are left out. The all-tests profile runs them too. -->
+    <excludedGroups>slow</excludedGroups>
 
     <!-- The libraries compile against the oldest Spark. The spark-* profiles test on the others. -->
     <scala.binary.version>2.12</scala.binary.version>
@@ -86,6 +109,18 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>${maven.multiModuleProjectDirectory}</directory>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
+      </resource>
+    </resources>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -99,6 +134,28 @@
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.1.4</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+        <plugin>
+          <!-- Writes the pom that is published. It runs after shading, which drops what the jar holds. -->
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>flatten-maven-plugin</artifactId>
+          <version>1.7.3</version>
+          <configuration>
+            <flattenMode>ossrh</flattenMode>
+            <outputDirectory>${project.build.directory}</outputDirectory>
+          </configuration>
+          <executions>
+            <execution>
+              <phase>package</phase>
+              <goals>
+                <goal>flatten</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
@@ -116,7 +173,7 @@
           <version>3.3.1</version>
           <executions>
             <execution>
-              <phase>verify</phase>
+              <phase>package</phase>
               <goals>
                 <goal>jar-no-fork</goal>
               </goals>
@@ -135,7 +192,7 @@
           </configuration>
           <executions>
             <execution>
-              <phase>verify</phase>
+              <phase>package</phase>
               <goals>
                 <goal>jar</goal>
               </goals>
@@ -240,9 +297,34 @@
       <id>demo</id>
       <properties>
         <maven.test.skip>true</maven.test.skip>
+        <maven.javadoc.skip>true</maven.javadoc.skip>
       </properties>
       <build>
         <defaultGoal>package</defaultGoal>
+      </build>
+    </profile>
+    <profile>
+      <id>all-tests</id>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
       </build>
     </profile>
     <profile>

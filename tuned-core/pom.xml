@@ -11,10 +11,11 @@
 
   <artifactId>tuned-core</artifactId>
   <name>Tuned core</name>
-  <description>Session, joins, partitions, writes, caching and diagnostics for Spark.</description>
+  <description>Optimizer rules, settings, joins, sized writes, caching and diagnostics for Apache Spark.</description>
 
   <properties>
     <module.name>dev.tuned</module.name>
+    <maven.deploy.skip>false</maven.deploy.skip>
   </properties>
 
   <dependencies>
@@ -111,6 +112,10 @@
         <configuration>
           <classesDirectory>${project.build.directory}/${project.build.finalName}.jar</classesDirectory>
         </configuration>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
       </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>

@@ -11,10 +11,11 @@
 
   <artifactId>tuned-delta</artifactId>
   <name>Tuned for Delta Lake</name>
-  <description>OPTIMIZE, ZORDER and VACUUM that do only the work needed.</description>
+  <description>File skipping for joins and MERGE, and OPTIMIZE, ZORDER and VACUUM that do only the work needed.</description>
 
   <properties>
     <module.name>dev.tuned.delta</module.name>
+    <maven.deploy.skip>false</maven.deploy.skip>
   </properties>
 
   <dependencies>
@@ -39,6 +40,10 @@
 
   <build>
     <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+      </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>
       </plugin>
