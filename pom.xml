@@ -51,6 +51,8 @@
 
     <!-- JUnit tags that are left out. The all-tests profile runs them too. -->
     <excludedGroups>slow</excludedGroups>
+    <!-- A module that sets forkCount gives each of its JVMs a folder of its own. -->
+    <tests.directory>${project.build.directory}</tests.directory>
 
     <!-- The libraries compile against the oldest Spark. The spark-* profiles test on the others. -->
     <scala.binary.version>2.12</scala.binary.version>
@@ -255,7 +257,7 @@
           <systemPropertyVariables>
             <spark.ui.enabled>false</spark.ui.enabled>
           </systemPropertyVariables>
-          <workingDirectory>${project.build.directory}</workingDirectory>
+          <workingDirectory>${tests.directory}</workingDirectory>
           <runOrder>alphabetical</runOrder>
           <!-- Tests see the Guava that a cluster of this Spark would put first, and no other. -->
           <classpathDependencyExcludes>

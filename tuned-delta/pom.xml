@@ -16,6 +16,8 @@
   <properties>
     <module.name>dev.tuned.delta</module.name>
     <maven.deploy.skip>false</maven.deploy.skip>
+    <forkCount>2</forkCount>
+    <tests.directory>${project.build.directory}/fork-${surefire.forkNumber}</tests.directory>
   </properties>
 
   <dependencies>

@@ -27,6 +27,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.Logger;
@@ -39,6 +40,7 @@ import org.slf4j.LoggerFactory;
  * <p>By default it runs a sample, which {@code -Dtuned.sqlInputs.seed} chooses. With {@code
  * -Dtuned.sqlInputs.all=true} it runs every statement.
  */
+@Tag("slow")
 class SparkSqlInputsTest {
   private static final Logger LOG = LoggerFactory.getLogger(SparkSqlInputsTest.class);
   private static final boolean ALL = Boolean.getBoolean("tuned.sqlInputs.all");

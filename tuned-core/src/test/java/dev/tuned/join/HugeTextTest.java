@@ -11,9 +11,11 @@ import java.nio.file.Path;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Runs in a JVM of its own, with a small heap. */
+@Tag("slow")
 class HugeTextTest {
   @Test
   void textThatIsHugeOnceDecodedIsNeitherSampledNorBroadcast() throws IOException {

@@ -18,9 +18,11 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.expressions.UserDefinedFunction;
 import org.apache.spark.sql.types.DataTypes;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Joins that plain Spark finishes on a small heap, because it sorts them. */
+@Tag("slow")
 class SmallHeapTest {
   @Test
   void theDimensionsOfAStarDoNotExhaustTheDriver() throws IOException {

@@ -11,10 +11,12 @@ import java.util.concurrent.TimeoutException;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.util.QueryExecutionListener;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The guards of the native engine take no part of TPC-H from it. */
+@Tag("slow")
 class NativeTpchTest {
   /** Spark's operators and scans, as opposed to those whose names start with Comet. */
   private static final String SPARKS_OPERATOR =

@@ -30,11 +30,13 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The jobs that need a small heap. They run in other JVMs, which print their reports as JSON. */
+@Tag("slow")
 class PlantedMemoryTest {
   private static final String REPORT = "report ";
   private static Map<String, Report> reports;

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.apache.logging.log4j.Level;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.AfterEach;
@@ -225,7 +226,7 @@ class SessionSettingsTest {
   }
 
   @Test
-  void theManualGivesEachSettingsReason() throws IOException {
+  void theManualGivesEachSettingsValueAndReason() throws IOException {
     Settings settings = new Settings();
     settings.add(Setting.template("spark.master", "local[2]", ""));
     Resources resources = Resources.of(settings);
@@ -234,12 +235,16 @@ class SessionSettingsTest {
     assertListed("native.md", NativeEngine.settings(resources));
   }
 
+  /** A value that depends on the machine is given in words, and any other as code. */
   private static void assertListed(String page, List<Setting> settings) throws IOException {
-    List<String> rows =
-        settings.stream().map(row -> "| `%s` | %s |".formatted(row.key(), row.reason())).toList();
-    assertThat(Files.readAllLines(Path.of("..", "..", "docs", page)))
-        .as("These rows belong in docs/%s:%n%s", page, String.join("\n", rows))
-        .containsAll(rows);
+    List<String> lines = Files.readAllLines(Path.of("..", "..", "..", "docs", page));
+    for (Setting setting : settings) {
+      Pattern row =
+          Pattern.compile(
+              "\\Q| `%s` | \\E(\\Q`%s`\\E|[^`|]+)\\Q | %s |\\E"
+                  .formatted(setting.key(), setting.value(), setting.reason()));
+      assertThat(lines).as("docs/%s lists %s", page, setting).anyMatch(row.asMatchPredicate());
+    }
   }
 
   @Test

@@ -19,6 +19,7 @@ import java.util.stream.LongStream;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,6 +31,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * <p>Each job comes from a seed of its own. The system property {@value #SEED} sets the first seed,
  * and {@value #JOBS} how many consecutive ones are run.
  */
+@Tag("slow")
 class GeneratedJobsTest {
   private static final String SEED = "tuned.generated.seed";
   private static final String JOBS = "tuned.generated.jobs";
