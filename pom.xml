@@ -187,7 +187,7 @@
           <version>3.11.2</version>
           <configuration>
             <doclint>all,-missing</doclint>
-            <excludePackageNames>dev.tuned.internal:dev.tuned.internal.*:dev.tuned.delta.internal.*</excludePackageNames>
+            <excludePackageNames>dev.tuned.internal:dev.tuned.internal.*:dev.tuned.delta.internal:dev.tuned.delta.internal.*</excludePackageNames>
             <legacyMode>true</legacyMode>
             <notimestamp>true</notimestamp>
             <quiet>true</quiet>

@@ -26,6 +26,11 @@ record Examples(SparkSession spark, Dataset<Row> orders, Dataset<Row> customers,
   }
 
   static SparkSession session() {
+    SparkSession spark = Tuned.session().appName("orders").getOrCreate();
+    return spark;
+  }
+
+  static SparkSession nativeSession() {
     SparkSession spark = Tuned.session().appName("orders").nativeEngine().getOrCreate();
     return spark;
   }
