@@ -7,7 +7,9 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.types.BooleanType;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
  * A sum, a minimum or a maximum. Each can be taken over parts of a group first, and then over the
@@ -34,8 +36,15 @@ record Partial(Kind kind, Expression value) {
     return new Partial(kind, other);
   }
 
-  /** Returns the call of the function on any input. */
+  /**
+   * Returns the call of the function on any input. Booleans are compared as ints: the native engine
+   * would keep an object for each group, and be many times slower.
+   */
   Expression call(Expression input) {
+    if (input.dataType() instanceof BooleanType) {
+      return Expressions.cast(
+          call(Expressions.cast(input, DataTypes.IntegerType)), DataTypes.BooleanType);
+    }
     AggregateFunction function =
         switch (kind) {
           case SUM -> new Sum(input);
