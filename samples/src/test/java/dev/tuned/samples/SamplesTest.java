@@ -78,11 +78,36 @@ class SamplesTest {
   }
 
   @Test
+  void theLakehouseEndsWithTheLatestVersionOfEachOrder() {
+    Lakehouse.generate(spark, out.toString(), 6000);
+    Lakehouse house = new Lakehouse(spark, out.toString());
+    Dataset<Row> orders = spark.read().format("delta").load(house.ordersPath());
+    SparkSession plain = PlainSpark.beside(spark);
+    Dataset<Row> changes = new Lakehouse(plain, out.toString()).changes();
+    List<String> expected =
+        sorted(
+            plain
+                .read()
+                .format("delta")
+                .load(house.ordersPath())
+                .join(changes, new String[] {"order_id"}, "left_anti")
+                .unionByName(changes));
+
+    house.run();
+
+    assertThat(sorted(orders)).hasSize(6060).isEqualTo(expected);
+    assertSameRows(
+        spark.read().format("delta").load(house.dailySalesPath()),
+        orders.groupBy("day", "country", "channel").agg(sum("amount").as("amount")));
+  }
+
+  @Test
   void flightsAreAddedUpByState() throws IOException {
     Files.writeString(out.resolve(FlightDelays.AIRPORTS), "iata,state\nSFO,CA\nLAX,CA\nDFW,TX\n");
     spark
         .sql(
-            "SELECT timestamp'2001-01-01' AS date, * FROM VALUES ('SFO', 5), ('LAX', -2), ('DFW', 9) t(origin, delay)")
+            "SELECT timestamp'2001-01-01' AS date, * FROM VALUES ('SFO', 5), ('LAX', -2), ('DFW',"
+                + " 9) t(origin, delay)")
         .write()
         .parquet(out + "/" + FlightDelays.FLIGHTS);
 

@@ -92,7 +92,11 @@ public final class Bench implements Callable<Integer> {
       workers.values().forEach(Worker::close);
     }
     System.out.println(results.toMarkdown());
-    return results.isSound() ? 0 : 1;
+    if (!results.isSound()) {
+      return 1;
+    }
+    results.medians().write(folder, name + "-" + scale);
+    return 0;
   }
 
   private void runArms(Workspace workspace, Case work, int caseIndex, int round, Results results)

@@ -1,6 +1,7 @@
 package dev.tuned.samples.bench;
 
 import dev.tuned.Tuned;
+import dev.tuned.TunedPlugin;
 import dev.tuned.delta.TunedDelta;
 import dev.tuned.session.SessionBuilder;
 import org.apache.spark.SparkConf;
@@ -12,9 +13,13 @@ enum Engine {
   HELPERS("Spark's defaults, with Tuned's helpers"),
   TEXTBOOK("textbook template"),
   EXPERT("hand-picked settings"),
+  FLAGS("Tuned's plugin"),
   TUNED("Tuned.session()"),
   COMET("Comet, minimal set-up"),
   NATIVE("nativeEngine()");
+
+  /** Rounds repeat the same queries, which would flatter the template's larger cache of classes. */
+  private static final String CLASS_CACHE = "spark.sql.codegen.cache.maxEntries";
 
   private final String label;
 
@@ -33,7 +38,7 @@ enum Engine {
 
   /** The others have Tuned on their class path too, so they switch it off. */
   boolean hasTunedOn() {
-    return this == HELPERS || this == TUNED || this == NATIVE;
+    return this == HELPERS || this == FLAGS || this == TUNED || this == NATIVE;
   }
 
   /** Returns the part of the total memory that is heap. The native engine takes the rest. */
@@ -53,6 +58,12 @@ enum Engine {
           plain(delta)
               .config("spark.sql.shuffle.partitions", 8)
               .config("spark.databricks.delta.snapshotPartitions", 2)
+              .config("spark.sql.sources.parallelPartitionDiscovery.parallelism", 2)
+              .getOrCreate();
+      case FLAGS ->
+          plain(delta)
+              .config("spark.plugins", TunedPlugin.class.getName())
+              .config(CLASS_CACHE, "100")
               .getOrCreate();
       case TUNED -> tuned(delta).getOrCreate();
       case COMET ->
@@ -68,11 +79,8 @@ enum Engine {
     };
   }
 
-  /** Rounds repeat the same queries, which would flatter the template's larger cache of classes. */
   private static SessionBuilder tuned(boolean delta) {
-    return (delta ? TunedDelta.session() : Tuned.session())
-        .config("spark.sql.codegen.cache.maxEntries", "100")
-        .strict();
+    return (delta ? TunedDelta.session() : Tuned.session()).config(CLASS_CACHE, "100").strict();
   }
 
   private static SparkSession.Builder plain(boolean delta) {

@@ -1,9 +1,11 @@
 package dev.tuned.samples.bench;
 
 import static java.util.stream.Collectors.joining;
+import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.sum;
 
 import dev.tuned.samples.FlightDelays;
+import dev.tuned.samples.Lakehouse;
 import dev.tuned.samples.Shop;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,7 +18,10 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.delta.DeltaLog;
 
-/** Three whole jobs, each written in four styles. Scale 1 has 4.5 million orders. */
+/**
+ * Four whole jobs, each written in four styles. Scale 1 has 4.5 million orders, and 12 million in
+ * the lakehouse.
+ */
 final class JobsSuite implements Suite {
   private static final int NIGHTS = 30;
 
@@ -39,8 +44,14 @@ final class JobsSuite implements Suite {
             .parquet(data + "/orders")
             .selectExpr("*", "pmod(hash(order_id, 1), " + NIGHTS + ") AS night");
     orders.filter("night = 0").write().parquet(data + "/tonight");
-    new Style.Expert().append(orders.filter("night > 0"), "delta", "night", data + "/table");
+    new Style.Plain()
+        .append(
+            orders.filter("night > 0").repartition(col("night")),
+            "delta",
+            "night",
+            data + "/table");
     new Style.Plain().zOrder(spark, data + "/table", "customer_id", "");
+    Lakehouse.generate(spark, data + "/lakehouse", Math.round(12_000_000 * scale));
   }
 
   @Override
@@ -57,6 +68,11 @@ final class JobsSuite implements Suite {
             "nightly",
             () -> Folders.copy(data.resolve("table"), out),
             (spark, style) -> nightly(spark, style, data, out)));
+    cases.add(
+        arms(
+            "lakehouse",
+            () -> Folders.copy(data.resolve("lakehouse"), out),
+            (spark, style) -> lakehouse(spark, style, out)));
     Folders.flights()
         .ifPresent(
             folder ->
@@ -119,6 +135,25 @@ final class JobsSuite implements Suite {
     return Map.of(table.toString(), "delta");
   }
 
+  private static Map<String, String> lakehouse(SparkSession spark, Style style, Path folder) {
+    Lakehouse house = new Lakehouse(spark, folder.toString());
+    String changed = "month >= 11";
+    Dataset<Row> changes = house.changes();
+    style.merge(house, changes, changed);
+    house.replaceDailySales(changes);
+    Map<String, String> written =
+        new TreeMap<>(Map.of(house.ordersPath(), "delta", house.dailySalesPath(), "delta"));
+    house
+        .reports()
+        .forEach(
+            (path, rows) -> {
+              style.writeSummary(rows, path);
+              written.put(path, "parquet");
+            });
+    style.maintain(spark, house.ordersPath(), changed);
+    return written;
+  }
+
   private static Case arms(String name, Runnable reset, Job job) {
     return new Case(
         name,
@@ -126,6 +161,7 @@ final class JobsSuite implements Suite {
             arm("plain", Engine.PLAIN, new Style.Plain(), reset, job),
             arm("textbook", Engine.TEXTBOOK, new Style.Textbook(), reset, job),
             arm("expert", Engine.EXPERT, new Style.Expert(), reset, job),
+            arm("Tuned, flags alone", Engine.FLAGS, new Style.Plain(), reset, job),
             arm("Tuned", Engine.TUNED, new Style.WithTuned(), reset, job),
             arm("Tuned, native", Engine.NATIVE, new Style.WithTuned(), reset, job)));
   }

@@ -1,14 +1,13 @@
 package dev.tuned.samples.bench;
 
+import com.google.common.collect.Maps;
 import dev.tuned.size.DataSize;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 
 /** The measurements of one benchmark run, by case and arm. */
 final class Results {
@@ -41,7 +40,13 @@ final class Results {
                         .allMatch(Measurement::finished));
   }
 
-  /** Returns each arm's median run, then its total and mean speed-up over the cases. */
+  Medians medians() {
+    return new Medians(
+        Maps.transformValues(
+            cases, arms -> Maps.transformValues(arms, runs -> median(runs).seconds())));
+  }
+
+  /** Returns each arm's median run. */
   String toMarkdown() {
     StringBuilder table =
         new StringBuilder(
@@ -49,30 +54,12 @@ final class Results {
             | Case | Arm | Seconds | Speed-up | Shuffled | Spilled | Longest task | 64 slots, simulated | Note |
             |---|---|---|---|---|---|---|---|---|
             """);
-    Map<String, DoubleSummaryStatistics> seconds = new LinkedHashMap<>();
-    Map<String, DoubleSummaryStatistics> logRatios = new LinkedHashMap<>();
     cases.forEach(
         (work, arms) -> {
           double baseline = median(arms.values().iterator().next()).seconds();
           arms.forEach(
-              (arm, runs) -> {
-                table.append(row(work, arm, median(runs), baseline, agree(arms)));
-                double median = median(runs).seconds();
-                seconds.computeIfAbsent(arm, name -> new DoubleSummaryStatistics()).accept(median);
-                logRatios
-                    .computeIfAbsent(arm, name -> new DoubleSummaryStatistics())
-                    .accept(Math.log(baseline / median));
-              });
+              (arm, runs) -> table.append(row(work, arm, median(runs), baseline, agree(arms))));
         });
-    seconds.forEach(
-        (arm, medians) ->
-            table.append(
-                String.format(
-                    Locale.ROOT,
-                    "%n%s: %.1f s in all, and a geometric mean of %.2fx",
-                    arm,
-                    medians.getSum(),
-                    Math.exp(Objects.requireNonNull(logRatios.get(arm)).getAverage()))));
     return table.toString();
   }
 

@@ -7,6 +7,7 @@ import static org.apache.spark.sql.functions.explode;
 import static org.apache.spark.sql.functions.expr;
 
 import dev.tuned.Tuned;
+import dev.tuned.samples.Lakehouse;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.sql.Column;
@@ -43,6 +44,17 @@ interface Style {
       Dataset<Row> rows, String partition, String path, String column, String changed) {
     append(rows, "delta", partition, path);
     zOrder(rows.sparkSession(), path, column, changed);
+  }
+
+  /** Merges changes whose orders all lie in the partitions that meet the condition. */
+  default void merge(Lakehouse house, Dataset<Row> changes, String changed) {
+    house.merge(changes, "true");
+  }
+
+  /** Compacts and vacuums a Delta table, of which only some partitions have changed. */
+  default void maintain(SparkSession spark, String path, String changed) {
+    spark.sql("OPTIMIZE delta.`" + path + "`");
+    spark.sql("VACUUM delta.`" + path + "`");
   }
 
   final class Plain implements Style {}
@@ -83,7 +95,10 @@ interface Style {
     }
   }
 
-  /** Knows that the dimension fits a broadcast, that no cache pays, and which partition changed. */
+  /**
+   * Knows that the dimension fits a broadcast, that no cache or shuffle pays, and which partitions
+   * changed.
+   */
   final class Expert implements Style {
     @Override
     public Dataset<Row> leftJoin(Dataset<Row> facts, Dataset<Row> dimension, String key) {
@@ -91,8 +106,14 @@ interface Style {
     }
 
     @Override
-    public void append(Dataset<Row> rows, String format, String partition, String path) {
-      Style.super.append(rows.repartition(col(partition)), format, partition, path);
+    public void merge(Lakehouse house, Dataset<Row> changes, String changed) {
+      house.merge(changes, "t." + changed);
+    }
+
+    @Override
+    public void maintain(SparkSession spark, String path, String changed) {
+      spark.sql("OPTIMIZE delta.`" + path + "` WHERE " + changed);
+      spark.sql("VACUUM delta.`" + path + "`");
     }
 
     @Override
@@ -113,6 +134,11 @@ interface Style {
       try (var cache = Tuned.cacheIfReused(shared, consumers.toArray(Dataset<?>[]::new))) {
         writes.run();
       }
+    }
+
+    @Override
+    public void maintain(SparkSession spark, String path, String changed) {
+      Lakehouse.maintain(spark, path);
     }
 
     @Override

@@ -2,7 +2,12 @@ package dev.tuned.samples.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import picocli.CommandLine;
 
 class ResultsTest {
   private final Results results = new Results();
@@ -37,5 +42,34 @@ class ResultsTest {
     results.add("job", "tuned", took(1, "other"));
 
     assertThat(results.isSound()).isFalse();
+  }
+
+  @Test
+  void aPageIsFilledInFromTheMedians(@TempDir Path folder) throws IOException {
+    for (double seconds : new double[] {9, 8, 1}) {
+      results.add("q1", Engine.PLAIN.label(), took(seconds, ""));
+      results.add("q1", Engine.TUNED.label(), took(1, ""));
+    }
+    results.add("q2", Engine.PLAIN.label(), took(1, ""));
+    results.add("q2", Engine.TUNED.label(), took(2, ""));
+    results.medians().write(folder, "run");
+    Path page =
+        Files.writeString(
+            folder.resolve("page.md"),
+            """
+            <!-- cases run -->stale<!-- end -->
+            Kept. <!-- queries run --><!-- end --><!-- chart run --><!-- end -->\
+            """);
+
+    new CommandLine(new Publish()).execute("--folder=" + folder, "--page=" + page);
+
+    assertThat(page)
+        .content()
+        .doesNotContain("stale")
+        .contains(
+            "Kept.",
+            "8.0 s | Tuned.session() **8.00x**",
+            "| 9 s | 3.00x | 0.50x (q1) | 2.00x | 0.50x (q2, +1.0 s) |",
+            "bar [2.00]");
   }
 }
