@@ -130,8 +130,9 @@ public final class Lakehouse {
   }
 
   /**
-   * Writes so many orders over 340 days, compacted as last night left them, and tonight's files. Those have 1% new orders, a change to
-   * a third of the last 3% of the orders, and a second version of a tenth of both.
+   * Writes so many orders over 340 days, compacted as last night left them, and tonight's files.
+   * Those have 1% new orders, a change to a third of the last 3% of the orders, and a second
+   * version of a tenth of both.
    */
   public static void generate(SparkSession spark, String folder, long orders) {
     long customers = orders / 12;
@@ -147,7 +148,8 @@ public final class Lakehouse {
     Lakehouse house = new Lakehouse(spark, folder);
     house
         .enriched("(" + ORDERS_AS_GENERATED.formatted(orders, customers, 0, orders, 8) + ")")
-        .repartition(col("month")).sortWithinPartitions("month", "order_id")
+        .repartition(col("month"))
+        .sortWithinPartitions("month", "order_id")
         .write()
         .format("delta")
         .partitionBy("month")

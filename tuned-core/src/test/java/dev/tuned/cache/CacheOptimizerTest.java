@@ -4,6 +4,11 @@ import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.udf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
+import dev.tuned.internal.runtime.Decisions;
+import dev.tuned.testing.TestSpark;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.apache.spark.sql.Column;
@@ -12,6 +17,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -56,6 +62,23 @@ class CacheOptimizerTest extends CacheFixture {
             .withColumn("twice", counted("k"));
 
     assertAsUncached(shared, rows -> rows.selectExpr("twice", value), served);
+  }
+
+  @Test
+  @SuppressWarnings("try")
+  void aCopyGetsTunedsRulesThoughAWriteLooksAtItFirst(@TempDir Path folder) {
+    Dataset<Row> shared = Tuned.saltedJoin(costly(), spark.range(4).toDF("k"), "k");
+    List<String> expected = rows(TestSpark.inPlainSpark(byKey(shared)));
+    List<String> helpers = new ArrayList<>();
+
+    try (CacheScope scope = open(shared, byKey(shared), total(shared));
+        var listening = Decisions.listen(decision -> helpers.add(decision.helper()))) {
+      Tuned.write(byKey(shared)).parquet(folder + "/out");
+      assertThat(storedNames()).hasSize(1);
+    }
+
+    assertThat(rows(spark.read().parquet(folder + "/out"))).isEqualTo(expected);
+    assertThat(helpers).contains("saltedJoin");
   }
 
   @Test

@@ -9,6 +9,7 @@ import dev.tuned.internal.reuse.reads.ReadFinder;
 import dev.tuned.internal.reuse.reads.SharedPlan;
 import dev.tuned.internal.reuse.reads.SharedRead;
 import dev.tuned.internal.runtime.Guard;
+import dev.tuned.internal.runtime.OwnQueries;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
@@ -107,6 +108,10 @@ public final class OpenPlan {
     }
     if (rules.serves(stored, use.demands())) {
       return current;
+    }
+    // Tuned's own look at a query would plan the copy with none of Tuned's rules.
+    if (OwnQueries.isInside()) {
+      return Optional.empty();
     }
     List<Demand> all = wishes.stream().flatMap(List::stream).distinct().toList();
     return Stream.concat(Stream.of(all), wishes.stream())
