@@ -10,8 +10,10 @@ import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import dev.tuned.internal.comet.ParquetCheck.Split;
 import dev.tuned.internal.compat.Sessions;
+import dev.tuned.internal.plan.ObjectStores;
 import dev.tuned.internal.runtime.Guard;
 import dev.tuned.internal.stats.sample.Footers.Version;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,6 +23,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.sql.SparkSession;
@@ -35,6 +38,9 @@ final class CheckedFiles {
   private static final int MAX_FILES_ON_DRIVER = 16;
   private static final long MAX_BYTES_ON_DRIVER = 32L << 20;
   private static final long SPLIT_BYTES = 128L << 20;
+
+  /** There a check makes about as many requests as the scan itself, so Spark reads larger scans. */
+  private static final int MAX_FILES_IN_OBJECT_STORE = 256;
 
   /** The columns of each file that passed, so that only new files and columns are read. */
   private static final Cache<HashCode, Set<HashCode>> PASSED =
@@ -80,7 +86,7 @@ final class CheckedFiles {
         unchecked.addAll(missing);
       }
     }
-    if (!fitsDriver(unread) && mayReadLittle.getAsBoolean()) {
+    if (needsManyRequests(unread) || (!fitsDriver(unread) && mayReadLittle.getAsBoolean())) {
       return false;
     }
     boolean passes = unread.isEmpty() || read(table, unread, check.only(unchecked));
@@ -108,6 +114,11 @@ final class CheckedFiles {
           hash(file),
           unions.computeIfAbsent(passed(file), before -> Set.copyOf(Sets.union(before, columns))));
     }
+  }
+
+  private static boolean needsManyRequests(List<Version> files) {
+    return files.size() > MAX_FILES_IN_OBJECT_STORE
+        && ObjectStores.hold(new Path(URI.create(files.get(0).path())));
   }
 
   private static boolean fitsDriver(List<Version> files) {

@@ -1,6 +1,5 @@
 package dev.tuned.internal.reuse.reads;
 
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Equivalence;
@@ -14,17 +13,12 @@ import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.Sources;
 import dev.tuned.internal.plan.Sources.Reread;
-import java.io.FileNotFoundException;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.Dependency;
@@ -161,23 +155,8 @@ public final class CopyInputs {
     var hadoop = session.newHadoopConfWithOptions(relation.options());
     Set<Path> paths = listed.stream().map(FileVersion::path).collect(toSet());
     Set<FileVersion> onDisk =
-        paths.stream().collect(groupingBy(Path::getParent)).values().parallelStream()
-            .flatMap(siblings -> Arrays.stream(statusOf(siblings, hadoop)))
-            .filter(file -> paths.contains(file.getPath()))
-            .map(FileVersion::of)
-            .collect(toSet());
+        StoredFiles.statusOf(paths, hadoop).stream().map(FileVersion::of).collect(toSet());
     return List.of(Set.copyOf(listed), Set.copyOf(values), onDisk);
-  }
-
-  private static FileStatus[] statusOf(List<Path> siblings, Configuration hadoop) {
-    Path path = siblings.size() == 1 ? siblings.get(0) : siblings.get(0).getParent();
-    try {
-      return path.getFileSystem(hadoop).listStatus(path);
-    } catch (FileNotFoundException removed) {
-      return new FileStatus[0];
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   /** Returns what the optimizer has pushed down on the leaf's partition columns, if anything. */

@@ -4,6 +4,7 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Range;
 import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.ObjectStores;
 import dev.tuned.internal.stats.sample.Footers.Footer;
 import dev.tuned.internal.stats.sample.Footers.Group;
 import java.util.ArrayList;
@@ -31,6 +32,10 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 /** The files that a scan reads, after partition pruning. */
 public final class FileSource implements SampledSource {
   private static final int MOST_FOOTERS = 256;
+
+  /** Each costs about four requests. The deepest samples open no more files than this either. */
+  private static final int MOST_FOOTERS_IN_OBJECT_STORE = 32;
+
   private static final long WINDOW_BYTES = 128 << 10;
 
   private final HadoopFsRelation relation;
@@ -161,8 +166,14 @@ public final class FileSource implements SampledSource {
     return new Group(0, file.fileSize(), groups.stream().mapToLong(Group::rows).sum());
   }
 
+  private int mostFooters() {
+    return !files.isEmpty() && ObjectStores.hold(files.get(0).item().toPath())
+        ? MOST_FOOTERS_IN_OBJECT_STORE
+        : MOST_FOOTERS;
+  }
+
   private Map<Weighted<PartitionedFile>, Footer> readFooters() {
-    var picked = Weighted.spread(files, PartitionedFile::fileSize, MOST_FOOTERS);
+    var picked = Weighted.spread(files, PartitionedFile::fileSize, mostFooters());
     List<Footer> groups =
         Footers.read(
             picked.stream().map(Weighted::item).toList(),
@@ -186,7 +197,7 @@ public final class FileSource implements SampledSource {
   /** Returns the share of the rows in each list of splits: by footers if all were read. */
   private List<Double> shares(List<List<PartitionedFile>> pieces) {
     Map<String, List<Group>> known = new HashMap<>();
-    if (storage() == Storage.COLUMNAR_FILES && files.size() <= MOST_FOOTERS) {
+    if (storage() == Storage.COLUMNAR_FILES && files.size() <= mostFooters()) {
       footers
           .get()
           .forEach((file, footer) -> known.put(file.item().urlEncodedPath(), footer.groups()));
