@@ -44,8 +44,8 @@ final class PluginSettings {
         });
     if (!late.isEmpty()) {
       LOG.warn(
-          "Spark reads some of Tuned's settings before it starts a plugin, so {}. To set them in time,"
-              + " add: {}",
+          "Spark reads some of Tuned's settings before it starts a plugin, so {}. To set them in"
+              + " time, add: {}",
           nativeEngineIsLate ? "the native engine is off" : "they have no effect",
           late.entrySet().stream().map(flag -> "--conf " + flag).collect(joining(" ")));
     }
@@ -54,8 +54,10 @@ final class PluginSettings {
   /** Returns the settings that the builder would add or change. */
   private static Map<String, String> changes(SessionBuilder builder, SparkConf conf) {
     Map<String, String> given = Configuration.entries(conf);
+    // The context has just added its own flags to these, which would look like a late setting.
+    SparkConf asked = conf.clone().remove("spark.driver.extraJavaOptions");
     return Maps.filterEntries(
-        Configuration.entries(builder.applyTo(conf.clone())),
+        Configuration.entries(builder.applyTo(asked)),
         setting ->
             !setting.getValue().equals(given.get(setting.getKey()))
                 && !Configuration.defaultOf(setting.getKey())

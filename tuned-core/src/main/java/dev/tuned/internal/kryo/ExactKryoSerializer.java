@@ -2,6 +2,7 @@ package dev.tuned.internal.kryo;
 
 import dev.tuned.internal.compat.Configuration;
 import dev.tuned.internal.runtime.Guard;
+import dev.tuned.internal.runtime.Launch;
 import dev.tuned.internal.runtime.Switches;
 import java.io.IOException;
 import java.io.InputStream;
@@ -74,7 +75,7 @@ public final class ExactKryoSerializer extends JavaSerializer {
 
   /** A server or an IDE may run a driver that sends its executors no code at all. */
   private static boolean shipsJars(SparkConf conf) {
-    return Boolean.getBoolean("SPARK_SUBMIT")
+    return Launch.wasSubmitted()
         || !conf.get("spark.jars", "").isBlank()
         || !conf.get("spark.executor.extraClassPath", "").isBlank();
   }

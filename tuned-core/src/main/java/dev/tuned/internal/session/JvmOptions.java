@@ -1,5 +1,6 @@
 package dev.tuned.internal.session;
 
+import dev.tuned.internal.runtime.Launch;
 import dev.tuned.session.Setting;
 import dev.tuned.size.DataSize;
 import java.util.Arrays;
@@ -43,7 +44,7 @@ public final class JvmOptions {
   }
 
   private static boolean wasApplied(Setting setting) {
-    if (Boolean.getBoolean("SPARK_SUBMIT")) {
+    if (Launch.wasSubmitted()) {
       return setting.origin() != Setting.Origin.CODE
           || setting.value().equals(System.getProperty(setting.key()));
     }
