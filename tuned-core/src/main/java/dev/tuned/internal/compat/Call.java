@@ -12,6 +12,7 @@ public enum Call {
   QUALIFIER(".catalyst.expressions.AttributeReference", "qualifier"),
   WITH_NEW_CHILDREN(".catalyst.trees.TreeNode", "withNewChildren"),
   LIST_FILES(".execution.datasources.FileIndex", "listFiles"),
+  LIST_PARTITIONS_BY_FILTER(".catalyst.catalog.SessionCatalog", "listPartitionsByFilter"),
   UPDATED("scala.collection.immutable.Map", "updated"),
   DATETIME_REBASE_MODE_IN_READ(
       ".execution.datasources.parquet.ParquetOptions", "datetimeRebaseModeInRead"),

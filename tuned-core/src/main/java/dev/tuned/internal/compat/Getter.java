@@ -127,6 +127,8 @@ public record Getter<T>(Class<?> owner, String name, Class<T> element) {
       new Getter<>(SparkListenerDriverAccumUpdates.class, "accumUpdates", Object.class);
   public static final Getter<Object> PRE_CBO_RULES =
       new Getter<>(Optimizer.class, "preCBORules", Object.class);
+  public static final Getter<Object> EARLY_SCAN_PUSH_DOWN_RULES =
+      new Getter<>(Optimizer.class, "earlyScanPushDownRules", Object.class);
   public static final Getter<Object> PLAN_NORMALIZATION_RULES =
       new Getter<>(SessionState.class, "planNormalizationRules", Object.class);
 

@@ -1,6 +1,7 @@
 package dev.tuned.internal.cost;
 
 import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.plan.IcebergTables;
 import dev.tuned.internal.plan.Rewrites;
 import dev.tuned.internal.plan.WholeQueries;
 import dev.tuned.internal.runtime.RuleName;
@@ -47,7 +48,9 @@ public abstract class CostedRule extends TunedRule<LogicalPlan> {
   @Override
   protected final LogicalPlan rewrite(LogicalPlan query) {
     LogicalPlan rewritten = rewriteAll(query, new Costs(spark, new Estimates(spark, query)));
-    return rewritten.fastEquals(query) ? query : Rewrites.tidy(rewritten);
+    return rewritten.fastEquals(query)
+        ? query
+        : IcebergTables.onOneSnapshot(query, Rewrites.tidy(rewritten));
   }
 
   /** Returns a number of rows as a decision's reason gives it. */

@@ -5,6 +5,7 @@ import dev.tuned.internal.cost.JoinMemory;
 import dev.tuned.internal.cost.Memory;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
+import dev.tuned.internal.plan.HiveTables;
 import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.Shapes;
 import dev.tuned.internal.plan.Stability;
@@ -12,12 +13,15 @@ import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.Switches;
 import dev.tuned.internal.runtime.TunedRule;
 import dev.tuned.internal.stats.Stats;
+import dev.tuned.internal.stats.TaskCounts;
 import dev.tuned.size.DataSize;
+import dev.tuned.size.SizeEstimate;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
+import org.apache.spark.sql.execution.datasources.CatalogFileIndex;
 
 /**
  * Keeps Spark from broadcasting a side that is small on disk and huge in memory.
@@ -66,17 +70,12 @@ public final class BroadcastGuard extends TunedRule<LogicalPlan> {
     LogicalPlan side = left ? join.left() : join.right();
     LogicalPlan source = Shapes.belowRowByRow(side);
     if (JoinHints.strategy(join, left).filter(it -> !(it instanceof JoinHints.Mark)).isPresent()
-        || Plans.filesOf(source)
-            .filter(it -> isForced() || it.sizeInBytes() >= MIN_STORED_BYTES)
-            .isEmpty()
+        || !mayBeLarge(source)
         || !Broadcasts.isChosen(join, left, conf())) {
       return join;
     }
     double limit = (double) Memory.of(spark).smallerHeap().bytes() / COPIES;
-    Stats stats = Stats.of(spark, side);
-    double unfiltered =
-        stats.sourceRows().orElse(0) * (stats.rowBytes() + JoinMemory.BYTES_PER_ENTRY);
-    double bytes = unfiltered > limit ? unfiltered * stats.selectivity().orElse(1) : unfiltered;
+    double bytes = bytesInMemory(Stats.of(spark, side), limit);
     if ((bytes <= limit && !isForced())
         || (bytes <= 2 * limit && canFail(left ? join.right() : join.left()))) {
       return join;
@@ -86,6 +85,38 @@ public final class BroadcastGuard extends TunedRule<LogicalPlan> {
         "the %s side would take about %s in memory"
             .formatted(left ? "left" : "right", DataSize.ofBytes((long) bytes)));
     return JoinHints.with(join, left, JoinHints.of(NO_BROADCAST_HASH$.MODULE$));
+  }
+
+  /**
+   * A table of the metastore has the size that was last recorded, which may be long out of date.
+   */
+  private boolean mayBeLarge(LogicalPlan source) {
+    return HiveTables.isOfFiles(source)
+        || Plans.filesOf(source)
+            .filter(
+                it ->
+                    isForced()
+                        || it.location() instanceof CatalogFileIndex
+                        || it.sizeInBytes() >= MIN_STORED_BYTES)
+            .isPresent();
+  }
+
+  /**
+   * Text has no footers, so it takes a sample if its files are larger than a broadcast should be.
+   */
+  private double bytesInMemory(Stats stats, double limit) {
+    if (stats.sources().stream()
+        .anyMatch(
+            it ->
+                it.isParsed()
+                    && TaskCounts.storedBytes(it) > conf().autoBroadcastJoinThreshold())) {
+      SizeEstimate sampled = stats.size();
+      return sampled.size().orElse(DataSize.ZERO).bytes()
+          + (double) sampled.rows().orElse(0) * JoinMemory.BYTES_PER_ENTRY;
+    }
+    double unfiltered =
+        stats.sourceRows().orElse(0) * (stats.rowBytes() + JoinMemory.BYTES_PER_ENTRY);
+    return unfiltered > limit ? unfiltered * stats.selectivity().orElse(1) : unfiltered;
   }
 
   private boolean canFail(LogicalPlan streamed) {

@@ -75,10 +75,7 @@ final class JoinSurvey implements JoinFacts.BroadcastCheck {
   /** Returns whether the join is large, and the table of its larger side has hot or null keys. */
   boolean mayBeSkewed() {
     Both<Double> bytes =
-        Both.of(
-            side ->
-                inputs.on(side).stats().sourceRows().orElse(0)
-                    * inputs.on(side).stats().rowBytes());
+        Both.of(side -> inputs.on(side).stats().roughRows() * inputs.on(side).stats().rowBytes());
     if (isPartitionedByKey() || bytes.left() + bytes.right() < JoinPlanner.MIN_BYTES) {
       return false;
     }
@@ -178,7 +175,8 @@ final class JoinSurvey implements JoinFacts.BroadcastCheck {
     return salts.isEmpty() && !split.isEmpty()
         ? following(
             Routes.plain(
-                "the hot rows cannot be spread: nothing that a retried task must repeat tells them apart"))
+                "the hot rows cannot be spread: nothing that a retried task must repeat tells them"
+                    + " apart"))
         : new SkewedJoin(join, routes, salts, memory.hashTableLimit().bytes());
   }
 
@@ -321,7 +319,7 @@ final class JoinSurvey implements JoinFacts.BroadcastCheck {
     JoinInput input = inputs.on(side);
     return Plans.children(Shapes.belowRowByRow(input.plan())).isEmpty()
         && fits(
-            4 * input.stats().sourceRows().orElse(Double.NaN),
+            4 * input.stats().countedRows().orElse(Double.NaN),
             Shapes.fixedRowBytes(input.plan().schema()).orElse(Double.NaN));
   }
 

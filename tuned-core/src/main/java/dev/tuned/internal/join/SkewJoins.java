@@ -4,7 +4,9 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Failures;
+import dev.tuned.internal.plan.IcebergTables;
 import dev.tuned.internal.plan.Rewrites;
+import dev.tuned.internal.plan.TableScans;
 import dev.tuned.internal.plan.WholeQueries;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.RuleName;
@@ -23,7 +25,6 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 
 /**
  * Takes the hot keys of a join out of its shuffle, or spreads them over several tasks.
@@ -67,7 +68,8 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
   /** A helper's request may come from a session in which no query is prepared unasked. */
   @Override
   protected LogicalPlan rewrite(LogicalPlan plan) {
-    return within(Preparation.withScans(spark, plan), List.of()).plan();
+    return IcebergTables.onOneSnapshot(
+        plan, within(Preparation.withScans(spark, plan), List.of()).plan());
   }
 
   private static boolean hasRequest(LogicalPlan plan) {
@@ -161,12 +163,15 @@ public final class SkewJoins extends TunedRule<LogicalPlan> {
     if (isForced()) {
       return true;
     }
-    // A V2 table has no size yet, so Spark may still choose to broadcast it.
+    // Spark may still choose to broadcast a table that has no size yet.
     return Switches.appliesToEveryQuery(spark)
         && !reused
-        && Plans.leaves(join).stream().noneMatch(DataSourceV2Relation.class::isInstance)
+        && TableScans.hasSize(join)
         && !Broadcasts.isChosen(join, conf())
-        && Plans.leaves(join).stream().mapToDouble(SkewJoins::storedBytes).sum() >= MIN_STORED_BYTES
+        && Plans.leaves(TableScans.withSizes(join)).stream()
+                .mapToDouble(SkewJoins::storedBytes)
+                .sum()
+            >= MIN_STORED_BYTES
         && survey.mayBeSkewed();
   }
 

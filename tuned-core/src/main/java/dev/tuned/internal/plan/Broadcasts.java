@@ -1,11 +1,9 @@
 package dev.tuned.internal.plan;
 
-import dev.tuned.internal.compat.Plans;
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft$;
 import org.apache.spark.sql.catalyst.optimizer.JoinSelectionHelper;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** The one answer to whether Spark will broadcast a side of a join by itself. */
@@ -16,9 +14,7 @@ public final class Broadcasts {
 
   /** Returns whether Spark takes the plan to be small enough. */
   public static boolean isSmall(LogicalPlan side, SQLConf conf) {
-    // Before its scans are planned, a V2 table has no size that is cheap or safe to ask for.
-    return Plans.leaves(side).stream().noneMatch(DataSourceV2Relation.class::isInstance)
-        && SPARK.canBroadcastBySize(side, conf);
+    return TableScans.hasSize(side) && SPARK.canBroadcastBySize(TableScans.withSizes(side), conf);
   }
 
   /** Returns whether the join's type and hints allow a broadcast of this side. */
@@ -42,7 +38,11 @@ public final class Broadcasts {
   public static boolean isBuildSide(Join join, boolean left, SQLConf conf) {
     return isChosen(join, left, conf)
         && (!isChosen(join, !left, conf)
-            || SPARK.getSmallerSide(join.left(), join.right()).equals(BuildLeft$.MODULE$) == left);
+            || SPARK
+                    .getSmallerSide(
+                        TableScans.withSizes(join.left()), TableScans.withSizes(join.right()))
+                    .equals(BuildLeft$.MODULE$)
+                == left);
   }
 
   /** Returns whether Spark broadcasts either side, and so shuffles neither. */

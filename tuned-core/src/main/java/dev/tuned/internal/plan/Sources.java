@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.plans.logical.CTERelationDef;
 import org.apache.spark.sql.catalyst.plans.logical.CTERelationRef;
@@ -55,21 +56,31 @@ public final class Sources {
    * {@link Reread#SAME_ROWS}. The operators above the leaves are not considered.
    */
   public static boolean giveSameRows(SparkSession spark, LogicalPlan plan) {
+    return giveSameRows(spark, plan, leaf -> false);
+  }
+
+  /** As above, where the caller holds some further leaves to one version of their table. */
+  static boolean giveSameRows(
+      SparkSession spark, LogicalPlan plan, Predicate<LogicalPlan> isPinned) {
     return !refersOutside(plan)
         && Plans.nodes(plan).stream()
             .filter(node -> !(node instanceof CTERelationRef))
             .allMatch(
                 node -> {
                   return Plans.children(node).isEmpty()
-                      ? reread(spark, node) == Reread.SAME_ROWS
+                      ? reread(spark, node) == Reread.SAME_ROWS || isPinned.test(node)
                       : Plans.subqueries(node).stream()
                           .allMatch(subquery -> giveSameRows(spark, subquery));
                 });
   }
 
-  /** Returns whether Spark may yet hand an aggregate of the plan to a V2 table, such as JDBC's. */
+  /**
+   * Returns whether Spark may yet hand an aggregate of the plan to a V2 table, such as JDBC's.
+   * Iceberg takes none that has keys or a sum.
+   */
   public static boolean mayTakeOverAggregates(LogicalPlan plan) {
-    return Plans.leaves(plan).stream().anyMatch(DataSourceV2Relation.class::isInstance);
+    return Plans.leaves(plan).stream()
+        .anyMatch(it -> it instanceof DataSourceV2Relation && !IcebergTables.isUnplanned(it));
   }
 
   /** Returns what a second read of one leaf gives, within one query. */

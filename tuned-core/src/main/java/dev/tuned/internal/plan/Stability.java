@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
@@ -113,18 +114,26 @@ public final class Stability {
    * Returns whether two reads in one query must give the same rows, as the expression sees them.
    */
   public boolean isRepeatableFor(Expression reader) {
+    return isRepeatableFor(reader, leaf -> false);
+  }
+
+  private boolean isRepeatableFor(Expression reader, Predicate<LogicalPlan> isPinned) {
     // A second read would count its rows towards an observed metric again.
     return Plans.nodes(root).stream().noneMatch(CollectMetrics.class::isInstance)
         && sameRowsOnRetry
         && !isUnstable(reader)
         && !Ties.reachSeveralKeys(root, reader)
-        && Sources.giveSameRows(spark, root);
+        && Sources.giveSameRows(spark, root, isPinned);
   }
 
-  /** Returns whether a rule may read the plan a second time, for these of its columns. */
+  /**
+   * Returns whether a rule may read the plan a second time, for these of its columns. It must then
+   * pass its result through {@link IcebergTables#onOneSnapshot}.
+   */
   public static boolean canReadTwice(SparkSession spark, LogicalPlan plan, Expression reader) {
     // Delta pins no version in the query of a V2 write, so a commit could come between the reads.
-    return !DeltaScans.hasUnpinnedScan(plan) && of(spark, plan).isRepeatableFor(reader);
+    return !DeltaScans.hasUnpinnedScan(plan)
+        && of(spark, plan).isRepeatableFor(reader, leaf -> IcebergTables.version(leaf).isPresent());
   }
 
   /** Returns whether a retried task gives each row at the same position, whatever its values. */
@@ -202,7 +211,10 @@ public final class Stability {
   /** A retried task reads the same files, whatever a second scan would list. */
   private boolean visitLeaf(LogicalPlan leaf) {
     Optional<HadoopFsRelation> files = Plans.filesOf(leaf);
-    if (files.isEmpty() && Sources.reread(spark, leaf) != Reread.SAME_ROWS) {
+    if (files.isEmpty()
+        && !HiveTables.isOfFiles(leaf)
+        && !IcebergTables.isRead(leaf)
+        && Sources.reread(spark, leaf) != Reread.SAME_ROWS) {
       unstable.addAll(Expressions.outputs(leaf));
       return false;
     }

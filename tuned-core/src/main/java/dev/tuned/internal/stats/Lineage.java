@@ -14,12 +14,14 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.DynamicPruning;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Generate;
@@ -171,6 +173,26 @@ public final class Lineage {
                     .findFirst()
                     .orElse(node)
                 : node);
+  }
+
+  static boolean dropsNoRow(LogicalPlan plan) {
+    LogicalPlan below = Shapes.belowProjections(plan);
+    return below instanceof Join join
+        ? join.joinType().equals(LeftOuter$.MODULE$) && dropsNoRow(join.left())
+        : Plans.children(below).isEmpty();
+  }
+
+  /** Follows a column down through the plan's aliases. */
+  static Expression originOf(Attribute column, LogicalPlan plan) {
+    Expression origin = column;
+    for (LogicalPlan operator : Plans.nodes(plan)) {
+      for (Expression computed : Plans.expressions(operator)) {
+        if (computed instanceof Alias alias && alias.toAttribute().semanticEquals(origin)) {
+          origin = alias.child();
+        }
+      }
+    }
+    return origin;
   }
 
   private static List<Expression> renamed(List<Attribute> from, List<Attribute> to) {

@@ -4,8 +4,10 @@ import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
 import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.IcebergTables;
 import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.plan.TableScans;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
@@ -44,15 +46,24 @@ record LookupJoin(Join join, boolean tableOnTheRight) {
     LogicalPlan source = Shapes.belowRowByRow(side);
     return Plans.children(source).isEmpty()
         && Broadcasts.isSmall(side, spark.sessionState().conf())
-        && side.stats().sizeInBytes().doubleValue() <= MOST_STORED_BYTES
+        && TableScans.withSizes(side).stats().sizeInBytes().doubleValue() <= MOST_STORED_BYTES
         && Plans.nodes(side).stream()
             .flatMap(node -> Plans.expressions(node).stream())
             .noneMatch(Expressions::isOpaque)
         && isSmallInMemory(new Scan(spark, source));
   }
 
+  /**
+   * Spark's size may be a stale one from the metastore, and Iceberg's guesses the width of text.
+   */
   private static boolean isSmallInMemory(Scan table) {
-    return table.storage().isPresent()
+    double leastRowBytes = Shapes.leastRowBytes(table.sourceSchema());
+    return !table.isReadByHive()
+        && !IcebergTables.isRead(table.leaf())
+        && table.storage().isPresent()
+        && (!table.catalog().hasTable()
+            || TaskCounts.storedBytes(table) + table.sourceRows().orElse(0) * leastRowBytes
+                <= MAX_DECODED_BYTES)
         && table.footers().filter(it -> it.decodedBytes() > MAX_DECODED_BYTES).isEmpty();
   }
 

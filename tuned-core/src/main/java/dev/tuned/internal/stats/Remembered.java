@@ -7,6 +7,7 @@ import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.IcebergTables;
 import dev.tuned.internal.runtime.Guard;
 import java.util.List;
 import java.util.Optional;
@@ -59,13 +60,22 @@ final class Remembered {
     if (!operators.stream().allMatch(it -> it instanceof Filter || it instanceof Project)) {
       return Optional.empty();
     }
-    return Plans.filesOf(scan.leaf())
-        .flatMap(
-            files ->
-                Guard.attempt("listing files", () -> versionOf(files, scan.partitionFilters())))
+    return Guard.attempt("listing files", () -> versionOf(scan))
+        .flatMap(it -> it)
         .map(
             files ->
                 new Key(question, files, operators.stream().map(Remembered::byPosition).toList()));
+  }
+
+  /** Only its rows tell an older snapshot of an Iceberg table from the current one. */
+  private static Optional<HashCode> versionOf(Scan scan) {
+    return Plans.filesOf(scan.leaf())
+        .map(files -> versionOf(files, scan.partitionFilters()))
+        .or(
+            () ->
+                IcebergTables.version(scan.leaf())
+                    .map(it -> it + scan.sourceSchema().catalogString() + scan.sourceRows())
+                    .map(Hashing.murmur3_128()::hashUnencodedChars));
   }
 
   private static HashCode versionOf(HadoopFsRelation table, List<Expression> partitionFilters) {

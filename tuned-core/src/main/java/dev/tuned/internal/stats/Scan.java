@@ -4,7 +4,8 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Comparators;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
-import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.plan.HiveTables;
+import dev.tuned.internal.plan.TableScans;
 import dev.tuned.internal.stats.sample.Budget;
 import dev.tuned.internal.stats.sample.FooterTotals;
 import dev.tuned.internal.stats.sample.MemorySource;
@@ -15,16 +16,13 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
-import org.apache.spark.sql.catalyst.plans.LeftOuter$;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
-import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.TextBasedFileFormat;
 import org.apache.spark.sql.types.StructType;
@@ -45,7 +43,11 @@ public final class Scan {
   public static final int MAX_SAMPLED_ROW_BYTES = 8 << 10;
 
   private final SparkSession spark;
+  private final boolean isReadByHive;
+
+  /** The source itself, or for a Hive SerDe table the files that stand for it. */
   private final LogicalPlan leaf;
+
   private final LogicalPlan plan;
   private final Likeness likeness;
   private final long limit;
@@ -55,12 +57,19 @@ public final class Scan {
   /** Even to recall the totals takes a listing of the files, and each column asks for them. */
   private final Supplier<Optional<FooterTotals>> footers = Suppliers.memoize(this::recallFooters);
 
-  Scan(SparkSession spark, LogicalPlan leaf) {
-    this(spark, leaf, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE, false);
+  private final Supplier<OptionalDouble> catalogRows = Suppliers.memoize(() -> catalog().rows());
+
+  Scan(SparkSession spark, LogicalPlan source) {
+    this(spark, source instanceof HiveTableRelation, HiveTables.asFiles(spark, source));
+  }
+
+  private Scan(SparkSession spark, boolean isReadByHive, LogicalPlan leaf) {
+    this(spark, isReadByHive, leaf, leaf, Likeness.SAME_ROWS, Long.MAX_VALUE, false);
   }
 
   private Scan(
       SparkSession spark,
+      boolean isReadByHive,
       LogicalPlan leaf,
       LogicalPlan plan,
       Likeness likeness,
@@ -68,11 +77,12 @@ public final class Scan {
       boolean shuffled) {
     this.shuffled = shuffled;
     this.spark = spark;
+    this.isReadByHive = isReadByHive;
     this.leaf = leaf;
     this.plan = plan;
     this.likeness = likeness;
     this.limit = limit;
-    reader = new ScanReader(spark, plan);
+    reader = new ScanReader(spark, new Pruning(leaf, plan)::readable);
   }
 
   public Likeness likeness() {
@@ -125,35 +135,44 @@ public final class Scan {
 
   /** Returns whether the scan only adds columns, by projections and outer joins to small tables. */
   public boolean dropsNoRow() {
-    return dropsNoRow(plan);
-  }
-
-  private static boolean dropsNoRow(LogicalPlan plan) {
-    LogicalPlan below = Shapes.belowProjections(plan);
-    return below instanceof Join join
-        ? join.joinType().equals(LeftOuter$.MODULE$) && dropsNoRow(join.left())
-        : Plans.children(below).isEmpty();
+    return Lineage.dropsNoRow(plan);
   }
 
   /** Returns the rows of the pruned source, from footers or statistics. It runs no job. */
   public OptionalDouble sourceRows() {
-    OptionalDouble counted =
-        Plans.filesOf(leaf).isPresent()
-            ? footers().stream().mapToDouble(FooterTotals::rows).findFirst()
-            : reader.rows();
-    return counted.isPresent() || (Plans.filesOf(leaf).isEmpty() && storage().isPresent())
-        ? counted
+    if (footers().isPresent()) {
+      return OptionalDouble.of(footers().get().rows());
+    }
+    if (catalog().hasTable()) {
+      return catalogRows.get();
+    }
+    return !hasFiles() && storage().isPresent()
+        ? reader.rows()
         : MemorySource.rowCount(leaf.stats());
   }
 
-  /** Returns the size that Spark gives the whole source: for files, their stored bytes. */
+  /** Returns what the catalog knows of the source. */
+  public CatalogCounts catalog() {
+    return new CatalogCounts(spark, this);
+  }
+
+  /** Returns whether the source is a Hive SerDe table. Hive may read more files than Spark sees. */
+  boolean isReadByHive() {
+    return isReadByHive;
+  }
+
+  boolean hasFiles() {
+    return Plans.filesOf(leaf).isPresent();
+  }
+
+  /** Returns the size that Spark gives the source: for files, their stored bytes. */
   public double sourceBytes() {
-    return leaf.stats().sizeInBytes().doubleValue();
+    return TableScans.pruned(leaf, partitionFilters()).stats().sizeInBytes().doubleValue();
   }
 
   /** Returns each input partition's share of the source's rows, or none if that is unknown. */
   public List<Double> partitionShares() {
-    return reader.partitionShares();
+    return isReadByHive ? List.of() : reader.partitionShares();
   }
 
   /**
@@ -174,17 +193,21 @@ public final class Scan {
   }
 
   private Optional<FooterTotals> recallFooters() {
+    if (!hasFiles()) {
+      return Optional.empty();
+    }
     Scan whole = ofPartitions();
     return Remembered.of(whole, FooterTotals.class, whole.reader::footers);
   }
 
   /** Returns the scan of a leaf, of whose partitions these conjuncts may rule some out. */
   public static Scan of(SparkSession spark, LogicalPlan leaf, List<Expression> filters) {
-    LogicalPlan filtered = leaf;
+    Scan whole = new Scan(spark, leaf);
+    LogicalPlan filtered = whole.leaf;
     for (Expression conjunct : filters) {
       filtered = new Filter(conjunct, filtered);
     }
-    return new Scan(spark, leaf).with(filtered).ofPartitions();
+    return whole.with(filtered).ofPartitions();
   }
 
   /** Returns these of the scan's columns. */
@@ -207,30 +230,12 @@ public final class Scan {
   }
 
   List<Expression> partitionFilters() {
-    return Plans.nodes(withOnlyPartitionFilters().plan).stream()
-        .flatMap(
-            node -> node instanceof Filter filter ? Stream.of(filter.condition()) : Stream.empty())
-        .filter(Expression::deterministic)
-        .toList();
+    return new Pruning(leaf, plan).filters();
   }
 
   /** Returns the same columns over all the rows of the partitions that the scan reads. */
   Scan withOnlyPartitionFilters() {
-    Set<String> partitionColumns =
-        Plans.filesOf(leaf).map(it -> Set.of(it.partitionSchema().fieldNames())).orElse(Set.of());
-    Set<ExprId> pruning =
-        Expressions.ids(
-            Plans.output(leaf).stream()
-                .filter(it -> partitionColumns.contains(it.name()))
-                .toList());
-    return with(
-        Plans.rewrite(
-            plan,
-            node ->
-                node instanceof Filter filter
-                        && !pruning.containsAll(Expressions.inputs(filter.condition()))
-                    ? filter.child()
-                    : node));
+    return with(new Pruning(leaf, plan).withoutOtherFilters());
   }
 
   /**
@@ -238,14 +243,7 @@ public final class Scan {
    * know it.
    */
   OptionalDouble widthOf(Attribute column) {
-    Expression origin = column;
-    for (LogicalPlan operator : Plans.nodes(plan)) {
-      for (Expression computed : Plans.expressions(operator)) {
-        if (computed instanceof Alias alias && alias.toAttribute().semanticEquals(origin)) {
-          origin = alias.child();
-        }
-      }
-    }
+    Expression origin = Lineage.originOf(column, plan);
     return origin instanceof Attribute read && Expressions.outputs(leaf).contains(read.exprId())
         ? footers().map(it -> it.widthOf(read.name())).orElse(OptionalDouble.empty())
         : OptionalDouble.empty();
@@ -278,18 +276,19 @@ public final class Scan {
   }
 
   Scan with(LogicalPlan other) {
-    return new Scan(spark, leaf, other, likeness, limit, shuffled);
+    return new Scan(spark, isReadByHive, leaf, other, likeness, limit, shuffled);
   }
 
   Scan atMost(Likeness other) {
-    return new Scan(spark, leaf, plan, Comparators.min(likeness, other), limit, shuffled);
+    return new Scan(
+        spark, isReadByHive, leaf, plan, Comparators.min(likeness, other), limit, shuffled);
   }
 
   Scan limitedTo(long rows) {
-    return new Scan(spark, leaf, plan, likeness, Math.min(limit, rows), shuffled);
+    return new Scan(spark, isReadByHive, leaf, plan, likeness, Math.min(limit, rows), shuffled);
   }
 
   Scan shuffled() {
-    return new Scan(spark, leaf, plan, likeness, limit, true);
+    return new Scan(spark, isReadByHive, leaf, plan, likeness, limit, true);
   }
 }

@@ -26,11 +26,11 @@ import org.apache.spark.sql.execution.SparkPlan;
 /** Opens the source of a {@link Scan}, for its footers or a sample. What fails gives nothing. */
 final class ScanReader {
   private final SparkSession spark;
-  private final LogicalPlan plan;
+  private final Supplier<LogicalPlan> plan;
   private final Supplier<Optional<SparkPlan>> physical = Suppliers.memoize(this::planPhysically);
   private final Supplier<Optional<SampledSource>> source = Suppliers.memoize(this::open);
 
-  ScanReader(SparkSession spark, LogicalPlan plan) {
+  ScanReader(SparkSession spark, Supplier<LogicalPlan> plan) {
     this.spark = spark;
     this.plan = plan;
   }
@@ -106,7 +106,7 @@ final class ScanReader {
             spark
                 .sessionState()
                 .planner()
-                .plan(ColumnPruning.apply(CollapseProject.apply(plan)))
+                .plan(ColumnPruning.apply(CollapseProject.apply(plan.get())))
                 .next());
   }
 

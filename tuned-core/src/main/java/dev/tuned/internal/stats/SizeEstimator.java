@@ -178,7 +178,8 @@ public final class SizeEstimator {
         .map(
             storage ->
                 switch (storage) {
-                  case COLUMNAR_FILES, ROW_FILES -> Source.FOOTERS;
+                  case COLUMNAR_FILES, ROW_FILES ->
+                      scan.footers().isPresent() ? Source.FOOTERS : Source.STATISTICS;
                   case CACHE -> Source.CACHE;
                   case MEMORY -> Source.PLAN;
                 })

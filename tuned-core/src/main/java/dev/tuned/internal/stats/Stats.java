@@ -74,6 +74,23 @@ public final class Stats {
         : OptionalDouble.of(rows);
   }
 
+  /** As {@link #sourceRows}, with a guess for Hive's text, and zero if that is not enough. */
+  public double roughRows() {
+    return sourceRows()
+        .orElseGet(
+            () ->
+                sources().stream().allMatch(it -> it.isReadByHive() || it.sourceRows().isPresent())
+                    ? sources().stream().mapToDouble(TaskCounts::roughRows).sum()
+                    : 0);
+  }
+
+  /** As {@link #sourceRows}, but never from a metastore, whose figures may be out of date. */
+  public OptionalDouble countedRows() {
+    return sources().stream().anyMatch(it -> it.isReadByHive() || it.isParsed())
+        ? OptionalDouble.empty()
+        : sourceRows();
+  }
+
   /** Returns the decoded size of a row, by the footers or else by a guess. No job runs. */
   public double rowBytes() {
     return Shapes.leastRowBytes(plan.schema())

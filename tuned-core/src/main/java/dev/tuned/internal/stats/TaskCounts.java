@@ -20,6 +20,9 @@ import org.apache.spark.sql.internal.SQLConf;
 
 /** Foresees how many tasks compute the last stage of a plan. It opens no file and runs no job. */
 public final class TaskCounts {
+  /** A row of text is taken to have this size, to judge whether a sample is worth its job. */
+  private static final double GUESSED_STORED_ROW_BYTES = 50;
+
   private TaskCounts() {}
 
   public static int of(SparkSession spark, LogicalPlan optimized, List<Scan> sources) {
@@ -56,7 +59,12 @@ public final class TaskCounts {
     }
     long maxRows = Scala.optional(leaf.maxRows()).map(Long.class::cast).orElse(Long.MAX_VALUE);
     return filesOf(scan)
-        .map(files -> splits(spark.sessionState().conf(), files, parallelism))
+        // Hive packs no two files into one task.
+        .map(
+            files ->
+                Math.max(
+                    scan.isReadByHive() ? files.size() : 0,
+                    splits(spark.sessionState().conf(), files, parallelism)))
         .orElse((int) Math.min(parallelism, maxRows));
   }
 
@@ -92,6 +100,12 @@ public final class TaskCounts {
                 scan.sourceBytes() < Long.MAX_VALUE
                     ? scan.sourceBytes()
                     : Double.POSITIVE_INFINITY);
+  }
+
+  /** Returns the rows that the scan reads, by a guess if they are text, or zero if unknown. */
+  public static double roughRows(Scan scan) {
+    return scan.sourceRows()
+        .orElseGet(() -> scan.hasFiles() ? storedBytes(scan) / GUESSED_STORED_ROW_BYTES : 0);
   }
 
   private static Optional<List<FileStatusWithMetadata>> filesOf(Scan scan) {

@@ -45,10 +45,6 @@ import org.apache.spark.sql.catalyst.plans.logical.Union;
  * Nothing is measured before it is asked for. Whatever cannot be told is NaN.
  */
 public final class Estimates {
-  /**
-   * A row of CSV or JSON is taken to have this size, to judge whether a sample is worth its job.
-   */
-  private static final double GUESSED_STORED_ROW_BYTES = 50;
 
   private final SparkSession spark;
   private final Supplier<Set<ExprId>> wanted;
@@ -69,16 +65,7 @@ public final class Estimates {
           .max()
           .orElse(0);
     }
-    LogicalPlan leaf = pipeline.source();
-    return tableOf(plan)
-        .map(table -> table.countedRows().orElseGet(() -> guessedRows(leaf)))
-        .orElse(0.0);
-  }
-
-  private static double guessedRows(LogicalPlan leaf) {
-    return Plans.filesOf(leaf)
-        .map(files -> files.sizeInBytes() / GUESSED_STORED_ROW_BYTES)
-        .orElse(0.0);
+    return tableOf(plan).map(Table::roughRows).orElse(0.0);
   }
 
   public Estimate rows(LogicalPlan plan) {

@@ -11,7 +11,9 @@ import dev.tuned.internal.plan.Expressions;
 import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.Pipeline;
 import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.plan.TableScans;
 import dev.tuned.internal.stats.Scan;
+import dev.tuned.internal.stats.TaskCounts;
 import dev.tuned.internal.stats.sample.Budget;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,7 +32,6 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.TryEval;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
-import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.types.StringType;
 
 /**
@@ -62,6 +63,8 @@ final class Table {
   private final Supplier<Set<ExprId>> wanted;
   private final Scan scan;
   private final Supplier<Optional<SampledRows>> sample = Suppliers.memoize(this::recallOrSample);
+  private final Supplier<Double> roughRows;
+  private final Map<Attribute, OptionalDouble> recordedValues = new HashMap<>();
   private final Map<Expression, Optional<Expression>> bound = new HashMap<>();
 
   /**
@@ -75,25 +78,28 @@ final class Table {
     output = Plans.output(leaf);
     filters = pipeline.filters();
     scan = Scan.of(spark, leaf, filters.stream().filter(Table::canRunOnDriver).toList());
+    roughRows = Suppliers.memoize(() -> TaskCounts.roughRows(scan));
   }
 
-  /** A V2 table has no size before Spark plans its scan, nor a Delta table before it is pinned. */
+  /**
+   * Most V2 tables have no size before their scan is planned, nor has Delta before it is pinned.
+   */
   static boolean isKnown(LogicalPlan leaf) {
-    return !(leaf instanceof DataSourceV2Relation || DeltaScans.hasUnpinnedScan(leaf));
+    return TableScans.hasSize(leaf) && !DeltaScans.hasUnpinnedScan(leaf);
   }
 
   private static boolean canRunOnDriver(Expression expression) {
     return expression.deterministic() && !Expressions.isOpaque(expression);
   }
 
-  /** Returns the rows before the filters, if footers or statistics tell. */
-  OptionalDouble countedRows() {
-    return scan.sourceRows();
+  /** Returns the rows before the filters, or zero if they are unknown. It runs no job. */
+  double roughRows() {
+    return roughRows.get();
   }
 
   /** Returns the rows before the filters, or NaN. Only a source without footers takes a sample. */
   double allRows() {
-    return countedRows()
+    return scan.sourceRows()
         .orElseGet(() -> sample.get().map(it -> it.rows(List.of())).orElse(Double.NaN));
   }
 
@@ -133,10 +139,28 @@ final class Table {
 
   private Optional<Tally> tally(List<Expression> key, List<Expression> conditions) {
     List<Expression> parts = key.stream().flatMap(it -> bound(it).stream()).toList();
-    return sample
-        .get()
-        .filter(rows -> parts.size() == key.size())
-        .map(rows -> rows.tally(parts, conditions, Math.min(1, BUDGET.readRows() / allRows())));
+    Optional<Tally> sampled =
+        sample
+            .get()
+            .filter(rows -> parts.size() == key.size())
+            .map(rows -> rows.tally(parts, conditions, Math.min(1, BUDGET.readRows() / allRows())));
+    OptionalDouble recorded = recordedValues(key);
+    if (recorded.isEmpty()
+        || (sampled.isPresent() && sample.get().orElseThrow().size() >= allRows())) {
+      return sampled;
+    }
+    // The catalog counted the whole column, so for some of its rows that is only a bound.
+    double values = Math.max(1, recorded.getAsDouble());
+    boolean ofAllRows = conditions.stream().allMatch(IsNotNull.class::isInstance);
+    return sampled
+        .map(it -> it.withDistinct(ofAllRows ? values : Math.min(values, it.distinct())))
+        .or(() -> Optional.of(Tally.even(allRows(), values)));
+  }
+
+  private OptionalDouble recordedValues(List<Expression> key) {
+    return key.size() == 1 && key.get(0) instanceof Attribute column
+        ? recordedValues.computeIfAbsent(column, scan.catalog()::distinct)
+        : OptionalDouble.empty();
   }
 
   /** Returns a number for each sampled row, before the filters, with NaN where it has none. */

@@ -70,6 +70,15 @@ record Tally(
     return new Tally(rows, Math.max(1, distinct), frequent.build(), frequentRows.build());
   }
 
+  /** Returns the tally of a key of which no value is known to be frequent. */
+  static Tally even(double rows, double distinct) {
+    return new Tally(rows, distinct, ImmutableLongArray.of(), ImmutableDoubleArray.of());
+  }
+
+  Tally withDistinct(double values) {
+    return new Tally(rows, values, frequent, frequentRows);
+  }
+
   private static long hash(List<@Nullable Object[]> key, int row) {
     long hash = 0;
     for (@Nullable Object[] part : key) {

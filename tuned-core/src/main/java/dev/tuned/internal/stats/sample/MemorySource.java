@@ -3,7 +3,6 @@ package dev.tuned.internal.stats.sample;
 import dev.tuned.internal.compat.Field;
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Scala;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -81,13 +80,7 @@ public record MemorySource(
 
   @Override
   public List<Weighted<Slice>> slices(int most) {
-    long each =
-        rows.isPresent()
-            ? (long) Math.ceil(rows.getAsDouble() / Math.max(1, rdd.getNumPartitions()))
-            : Slice.UNKNOWN;
-    List<Slice> all =
-        Arrays.stream(rdd.partitions()).map(part -> new Slice(part, each, 0)).toList();
-    return Weighted.spread(Weighted.once(all), slice -> 1, most);
+    return Slice.ofEvenPartitions(rdd, rows, most);
   }
 
   @Override

@@ -7,10 +7,14 @@ import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec;
 
 /** A leaf of a plan that is safe and cheap to read a little of. */
 public interface SampledSource {
   static Optional<SampledSource> of(SparkPlan leaf) {
+    if (leaf instanceof BatchScanExec table) {
+      return IcebergSource.of(table);
+    }
     return leaf instanceof FileSourceScanExec files ? FileSource.of(files) : MemorySource.of(leaf);
   }
 

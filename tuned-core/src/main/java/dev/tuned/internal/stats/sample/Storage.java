@@ -2,7 +2,7 @@ package dev.tuned.internal.stats.sample;
 
 /** How a source keeps its rows. */
 public enum Storage {
-  /** Parquet, ORC or Delta: footers give the rows, and a column can be read alone. */
+  /** Parquet, ORC, Delta or Iceberg: metadata gives the rows, and a column can be read alone. */
   COLUMNAR_FILES,
   /** CSV, JSON and the like, where every read parses whole rows. */
   ROW_FILES,

@@ -1,0 +1,82 @@
+package dev.tuned.internal.stats;
+
+import dev.tuned.internal.compat.Plans;
+import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.IcebergTables;
+import dev.tuned.internal.plan.Rewrites;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
+import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.datasources.v2.V2ScanRelationPushDown;
+
+/**
+ * Tells the filters of a {@link Scan} that leave out whole partitions from those that test rows.
+ */
+record Pruning(LogicalPlan leaf, LogicalPlan plan) {
+  List<Expression> filters() {
+    return Plans.nodes(withoutOtherFilters()).stream()
+        .flatMap(
+            node -> node instanceof Filter filter ? Stream.of(filter.condition()) : Stream.empty())
+        .filter(Expression::deterministic)
+        .toList();
+  }
+
+  LogicalPlan withoutOtherFilters() {
+    Set<String> names =
+        Plans.filesOf(leaf)
+            .map(it -> Set.of(it.partitionSchema().fieldNames()))
+            .orElseGet(() -> IcebergTables.partitionColumns(leaf));
+    Set<ExprId> columns =
+        Expressions.ids(
+            Plans.output(leaf).stream().filter(it -> names.contains(it.name())).toList());
+    return Plans.rewrite(
+        plan,
+        node ->
+            node instanceof Filter filter && !prunes(filter.condition(), columns)
+                ? filter.child()
+                : node);
+  }
+
+  /** A folder is pruned by any function of its value, but Iceberg takes only comparisons. */
+  private boolean prunes(Expression condition, Set<ExprId> columns) {
+    return columns.containsAll(Expressions.inputs(condition))
+        && (!IcebergTables.isUnplanned(leaf)
+            || Plans.children(condition).stream()
+                .allMatch(it -> it instanceof Attribute || it.foldable()));
+  }
+
+  /**
+   * Returns the plan with an Iceberg table's scan planned. It is given no other filter than those
+   * on partitions, since it would skip row groups by them, and so distort a sample.
+   */
+  LogicalPlan readable() {
+    if (!IcebergTables.isUnplanned(leaf)) {
+      return plan;
+    }
+    List<Expression> pruning = filters();
+    LogicalPlan rest =
+        Plans.rewrite(
+            plan,
+            node ->
+                node instanceof Filter filter && pruning.contains(filter.condition())
+                    ? filter.child()
+                    : node);
+    Set<ExprId> read = new HashSet<>(Expressions.outputs(rest));
+    Plans.nodes(rest).stream()
+        .filter(node -> !Plans.children(node).isEmpty())
+        .flatMap(node -> Plans.expressions(node).stream())
+        .forEach(it -> read.addAll(Expressions.inputs(it)));
+    LogicalPlan scan =
+        V2ScanRelationPushDown.apply(
+            Plans.project(
+                Plans.output(leaf).stream().filter(it -> read.contains(it.exprId())).toList(),
+                Rewrites.filter(pruning, leaf)));
+    return Plans.rewrite(rest, node -> node.equals(leaf) ? scan : node);
+  }
+}
