@@ -4,6 +4,8 @@ import static org.apache.spark.sql.functions.expr;
 
 import dev.tuned.Tuned;
 import dev.tuned.cache.CacheScope;
+import dev.tuned.decision.Decision;
+import dev.tuned.diagnose.Diagnosis;
 import dev.tuned.join.JoinStrategy;
 import java.io.Serializable;
 import java.nio.file.Files;
@@ -19,8 +21,23 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import scala.Tuple2;
 
-/** Loses an executor in each helper. It needs the {@link Saboteur} as a plugin. */
+/**
+ * Loses an executor in each helper, and in a query that the rules rewrite. It needs the {@link
+ * Saboteur} as a plugin.
+ */
 public final class ExecutorFaults {
+  /** It has one row for each order. */
+  private static final String REWRITABLE =
+      """
+      SELECT id, region, paid, (SELECT max(amount) FROM orders WHERE day < 9) AS early,
+        (SELECT max(amount) FROM orders WHERE day > 99) AS late
+      FROM orders
+      JOIN (SELECT * FROM customers WHERE region IN (0, 4)) USING (customer_id)
+      JOIN (SELECT region, count(amount) AS paid
+            FROM orders JOIN customers USING (customer_id) GROUP BY region) USING (region)
+      WHERE day IN (SELECT day FROM orders)
+      """;
+
   private ExecutorFaults() {}
 
   private record Parcel(int number, List<String> contents) implements Serializable {}
@@ -54,7 +71,29 @@ public final class ExecutorFaults {
         folder,
         "write",
         path -> Tuned.write(orders).targetFileSize("400KB").partitionBy("year").parquet(path));
+    surviveWithRules(spark, folder);
     spark.stop();
+  }
+
+  /** The tables are files, since only those may be read twice. */
+  private static void surviveWithRules(SparkSession spark, Path folder) {
+    String customers = folder.resolve("customers").toString();
+    Facts.customers(spark).write().parquet(customers);
+    spark.read().parquet(customers).createOrReplaceTempView("customers");
+    spark.read().parquet(folder.resolve("write").toString()).createOrReplaceTempView("orders");
+
+    spark.conf().set("spark.tuned.rules.forceApply", true);
+    try (Diagnosis diagnosis = Tuned.diagnose(spark)) {
+      survive(spark, folder, "rules", spark.sql(REWRITABLE).write()::parquet);
+      Facts.tell(
+          "fired",
+          diagnosis.report().decisions().stream().map(Decision::helper).distinct().toList());
+    }
+
+    spark.conf().set("spark.tuned.enabled", false);
+    Dataset<Row> written = spark.read().parquet(folder.resolve("rules").toString());
+    Facts.tell(
+        "rules give plain rows", Facts.digest(written).equals(Facts.digest(spark.sql(REWRITABLE))));
   }
 
   private static void survive(

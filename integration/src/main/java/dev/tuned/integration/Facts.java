@@ -28,6 +28,11 @@ final class Facts {
     return spark.range(0, ORDERS, 1, 2).selectExpr("id AS customer_id", "id % 5 AS region");
   }
 
+  /** Returns what is equal for the same rows in any order. */
+  static Row digest(Dataset<Row> rows) {
+    return rows.selectExpr("count(*)", "sum(hash(*))").first();
+  }
+
   static void tell(String name, Object value) {
     System.out.println(PREFIX + name + "=" + value);
   }

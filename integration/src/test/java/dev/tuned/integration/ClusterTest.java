@@ -2,6 +2,7 @@ package dev.tuned.integration;
 
 import static dev.tuned.integration.Outcome.ALL_IDS;
 import static dev.tuned.integration.SparkHome.LOOPBACK;
+import static dev.tuned.integration.SparkHome.PLUGIN;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -18,7 +19,6 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A standalone master and two workers, each a process of its own. */
 class ClusterTest {
-  private static final String PLUGIN = "spark.plugins=dev.tuned.TunedPlugin";
   private static final String SAMPLE = "dev.tuned.samples.OrdersJob";
 
   @TempDir(cleanup = CleanupMode.ON_SUCCESS)
@@ -148,9 +148,18 @@ class ClusterTest {
         .containsEntry("parcels", "[Parcel[number=3, contents=[book]]]")
         .containsEntry("in effect", "true")
         .containsEntry("stored", "true");
-    for (String helper : List.of("SALT", "ISOLATE", "cache", "write")) {
+    for (String helper : List.of("SALT", "ISOLATE", "cache", "write", "rules")) {
       assertThat(facts).containsEntry(helper + " killed", "true").containsEntry(helper, ALL_IDS);
     }
+    assertThat(facts).containsEntry("rules give plain rows", "true");
+    assertThat(facts.get("fired"))
+        .contains(
+            "sharedScan",
+            "joinOrder",
+            "earlyDistinct",
+            "earlyAggregate",
+            "skewJoin",
+            "runtimeFilter");
   }
 
   @Test

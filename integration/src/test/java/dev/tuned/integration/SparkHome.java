@@ -26,12 +26,17 @@ import org.apache.commons.io.FileUtils;
 /** A Spark installation made of this test's Maven artifacts, and the processes started from it. */
 final class SparkHome implements AutoCloseable {
   static final String LOOPBACK = "127.0.0.1";
-  private static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+  static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+  static final String HADOOP_CONF_DIR = "HADOOP_CONF_DIR";
+  static final String PLUGIN = "spark.plugins=dev.tuned.TunedPlugin";
   private static final Pattern TUNED = Pattern.compile("(tuned-\\w+|samples)-[\\d.]+jar");
   private static final Pattern CLIENT = Pattern.compile("spark-connect-(client|common|shims).*");
+  private static final Pattern HADOOP_DAEMONS =
+      Pattern.compile(
+          "(hadoop-client-minicluster|jaxb-api|javax.activation-api|bc\\w+-jdk18on)-.*");
   private static final Pattern ENGINE =
       Pattern.compile("(spark-(core|sql|sql-api|catalyst)_|comet-|delta-).*");
-  private static final Duration PATIENCE = Duration.ofMinutes(5);
+  private static final Duration PATIENCE = Duration.ofMinutes(10);
 
   private final Path home;
   private final Path jobs;
@@ -40,10 +45,10 @@ final class SparkHome implements AutoCloseable {
 
   SparkHome(Path home) throws IOException {
     this.home = home;
-    Path jars = Files.createDirectories(home.resolve("jars"));
-    for (Path jar :
-        jars(name -> !TUNED.matcher(name).matches() && !CLIENT.matcher(name).matches())) {
-      Files.createSymbolicLink(jars.resolve(jar.getFileName()), jar);
+    Files.createDirectories(home.resolve("jars"));
+    List<Pattern> others = List.of(TUNED, CLIENT, HADOOP_DAEMONS);
+    for (Path jar : jars(name -> others.stream().noneMatch(it -> it.matcher(name).matches()))) {
+      install(jar);
     }
     jobs = home.resolve("jobs.jar");
     int status =
@@ -79,11 +84,39 @@ final class SparkHome implements AutoCloseable {
     return home;
   }
 
+  /** Adds a jar to Spark's own. */
+  void install(Path jar) throws IOException {
+    Files.createSymbolicLink(home.resolve("jars").resolve(jar.getFileName()), jar.toAbsolutePath());
+  }
+
+  /** Sets a variable for the processes that start from now on. */
+  void export(String name, Object value) {
+    environment.put(name, value.toString());
+  }
+
+  /** Hadoop's settings are on it if the environment names them, as under Spark's scripts. */
+  private String classPath() {
+    return Joiner.on(File.pathSeparator)
+        .skipNulls()
+        .join(environment.get(HADOOP_CONF_DIR), home + "/jars/*");
+  }
+
+  /** Returns the class path of Hadoop's daemons. */
+  String hadoopClassPath() {
+    Joiner joiner = Joiner.on(File.pathSeparator);
+    return joiner.join(joiner.join(jars(HADOOP_DAEMONS.asMatchPredicate())), classPath());
+  }
+
   /** Starts a daemon of an installation of Spark, and waits until it has logged the text. */
   void daemon(Path installation, String awaited, String... command)
       throws IOException, InterruptedException {
+    daemon(installation + "/jars/*", awaited, command);
+  }
+
+  void daemon(String classPath, String awaited, String... command)
+      throws IOException, InterruptedException {
     Path log = Files.createTempFile(home, "daemon", ".log");
-    Process process = start(log, java(installation + "/jars/*", List.of(command)));
+    Process process = start(log, java(classPath, List.of(command)));
     Instant deadline = Instant.now().plus(PATIENCE);
     while (!Files.readString(log).contains(awaited)) {
       assertThat(process.waitFor(200, TimeUnit.MILLISECONDS) || Instant.now().isAfter(deadline))
@@ -102,7 +135,12 @@ final class SparkHome implements AutoCloseable {
     Stream.concat(Stream.of("spark.executor.extraJavaOptions=" + QUICK_START), settings.stream())
         .forEach(setting -> command.addAll(List.of("--conf", setting)));
     command.add(jobs.toString());
-    return run(java(home + "/jars/*", command), arguments);
+    return run(java(classPath(), command), arguments);
+  }
+
+  /** Runs a Java program to its end. */
+  Outcome runJava(String classPath, String... command) throws IOException, InterruptedException {
+    return run(java(classPath, List.of(command)), new Object[0]);
   }
 
   /** Runs a program that has Spark Connect's client and Tuned, but not Spark's engine. */
@@ -121,7 +159,7 @@ final class SparkHome implements AutoCloseable {
     List<String> command = new ArrayList<>(List.of("bash", distribution + "/bin/" + script));
     command.addAll(List.of("--master", "local[2]", "--driver-java-options", QUICK_START));
     command.addAll(List.of("--conf", "spark.ui.enabled=false"));
-    command.addAll(List.of("--jars", core, "--conf", "spark.plugins=dev.tuned.TunedPlugin"));
+    command.addAll(List.of("--jars", core, "--conf", PLUGIN));
     return run(command, arguments);
   }
 
