@@ -1,31 +1,23 @@
 package dev.tuned.internal.kryo;
 
+import static dev.tuned.internal.kryo.Specimens.ordinary;
+import static dev.tuned.internal.kryo.Specimens.unusual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tuned.internal.kryo.Specimens.Child;
+import dev.tuned.internal.kryo.Specimens.Hooked;
+import dev.tuned.internal.kryo.Specimens.Line;
+import dev.tuned.internal.kryo.Specimens.Unmarked;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
-import java.io.Externalizable;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.ObjectInput;
-import java.io.ObjectInputStream;
-import java.io.ObjectOutput;
 import java.io.ObjectOutputStream;
 import java.io.SequenceInputStream;
-import java.io.Serializable;
 import java.io.UncheckedIOException;
-import java.math.BigDecimal;
-import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
-import java.sql.Timestamp;
-import java.time.Duration;
-import java.time.Instant;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.LocalTime;
-import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -36,25 +28,14 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.Set;
-import java.util.SimpleTimeZone;
-import java.util.TreeSet;
-import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.ClassUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.serializer.JavaSerializer;
 import org.apache.spark.serializer.Serializer;
-import org.apache.spark.sql.RowFactory;
-import org.apache.spark.sql.catalyst.expressions.GenericRowWithSchema;
-import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.Utils;
 import org.junit.jupiter.api.Test;
-import scala.Option;
 import scala.Tuple2;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
@@ -63,138 +44,10 @@ import scala.reflect.ClassTag$;
  * The oracle is the copy that Java's serializer makes. Two copies are compared by serializing them
  * again, which shows their classes, private fields, order and shared references.
  */
-@SuppressWarnings({"JavaUtilDate", "serial", "UnusedVariable"})
 class ExactKryoSerializerTest {
   private static final ClassTag<Object> ANY = ClassTag$.MODULE$.apply(Object.class);
   private static final Serializer JAVA = new JavaSerializer(new SparkConf(false));
   private static final Serializer TUNED = new ExactKryoSerializer(new SparkConf(false));
-
-  private record Line(long id, Object item) implements Serializable {}
-
-  private enum Shape {
-    PLAIN,
-    WITH_BODY {}
-  }
-
-  private static class Parent {
-    int notCarried = 7;
-
-    @SuppressWarnings("EffectivelyPrivate") // Deserializing a subclass calls it.
-    public Parent() {}
-  }
-
-  private static class Child extends Parent implements Serializable {
-    transient String greeting = "hello";
-    Object held;
-
-    Child() {
-      throw new UnsupportedOperationException();
-    }
-
-    Child(Object held) {
-      this.held = held;
-      notCarried = 8;
-    }
-  }
-
-  private static final class Hooked extends Child {
-    Hooked() {
-      super(1);
-    }
-
-    private void readObject(ObjectInputStream input) throws IOException, ClassNotFoundException {
-      input.defaultReadObject();
-      held = "read";
-    }
-  }
-
-  public static final class External implements Externalizable {
-    private int number = 1;
-
-    @Override
-    public void writeExternal(ObjectOutput output) throws IOException {
-      output.writeInt(number);
-    }
-
-    @Override
-    public void readExternal(ObjectInput input) throws IOException {
-      number = input.readInt() + 1;
-    }
-  }
-
-  private static final class Unmarked {
-    final long number = System.nanoTime();
-  }
-
-  private static List<Object> ordinary() {
-    Timestamp beforeEpoch = new Timestamp(-1_500);
-    beforeEpoch.setNanos(500_000_001);
-    return Arrays.asList(
-        null,
-        "",
-        "é\uD800\0",
-        'x',
-        -0.0,
-        Float.NaN,
-        Long.MIN_VALUE,
-        (short) -1,
-        (byte) 2,
-        true,
-        new BigDecimal("0.000"),
-        new BigDecimal("-1E+30"),
-        new BigInteger("-123456789012345678901234567890"),
-        new int[] {-1, 2},
-        new byte[10_000],
-        new double[][] {{1}, null},
-        new String[] {"a", null},
-        Shape.PLAIN,
-        Shape.WITH_BODY,
-        new UUID(1, -2),
-        beforeEpoch,
-        new java.sql.Date(-5),
-        new java.util.Date(5),
-        Instant.MIN,
-        Instant.MAX,
-        LocalDate.MIN,
-        LocalTime.of(0, 0, 0, 1),
-        LocalTime.MIDNIGHT,
-        LocalDateTime.MAX,
-        Duration.ofNanos(-1),
-        Option.empty(),
-        Option.apply(1),
-        List.of(),
-        List.of(1),
-        List.of(1, 2, 3),
-        Stream.of("a", null).toList(),
-        Set.of(1),
-        Map.of(1, 2),
-        Collections.emptyList(),
-        RowFactory.create(1, "a"),
-        new Child("held"));
-  }
-
-  private static List<Object> unusual() {
-    Map<Integer, Integer> byAccess = new LinkedHashMap<>(16, 0.75f, true);
-    byAccess.put(1, 1);
-    Map<Integer, Integer> dense = new HashMap<>(2, 4);
-    IntStream.range(0, 40).forEach(key -> dense.put(key * 7, key));
-    Child cycle = new Child(null);
-    cycle.held = new Line(1, new ArrayList<>(List.of(cycle)));
-    return List.of(
-        Pattern.compile("a", Pattern.CASE_INSENSITIVE),
-        Instant.parse("2024-11-03T06:30:00Z").atZone(ZoneId.of("America/New_York")),
-        new SimpleTimeZone(3_600_000, "mine"),
-        byAccess,
-        dense,
-        cycle,
-        new TreeSet<>(String.CASE_INSENSITIVE_ORDER),
-        Collections.unmodifiableList(new ArrayList<>(List.of(1))),
-        new Hooked(),
-        new External(),
-        int.class,
-        (Supplier<String> & Serializable) () -> "lambda",
-        new GenericRowWithSchema(new Object[] {1}, StructType.fromDDL("id int")));
-  }
 
   @Test
   void ordinaryValuesGoThroughKryoAndArriveAsByJava() {
