@@ -15,7 +15,6 @@ import dev.tuned.internal.write.WriteRequest;
 import dev.tuned.internal.write.WriteRequest.Options;
 import dev.tuned.internal.write.WriteRequest.OrderColumn;
 import dev.tuned.size.DataSize;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -29,8 +28,6 @@ import org.apache.spark.sql.DataFrameWriter;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
-import org.apache.spark.sql.types.AtomicType;
-import org.apache.spark.sql.types.DataType;
 
 /**
  * Writes files of a target size on disk. It only arranges the rows: Spark's own writer does the
@@ -169,18 +166,7 @@ public final class SizedWriter {
    */
   public SizedWriter zOrderBy(String... columns) {
     List<String> names = Columns.topLevel(dataset, columns);
-    for (String name : names) {
-      DataType type = dataset.schema().apply(name).dataType();
-      checkArgument(
-          type instanceof AtomicType && !type.typeName().matches("variant|geo.*"),
-          "Cannot Z-order by '%s': files keep no range of a %s. Choose a number, a date or text.",
-          name,
-          type.typeName());
-      checkArgument(
-          names.indexOf(name) == names.lastIndexOf(name),
-          "Cannot Z-order by '%s': it is named twice. Name each column once.",
-          name);
-    }
+    ZOrderColumns.check(dataset.schema(), names);
     zOrderBy = names;
     return this;
   }
@@ -250,7 +236,8 @@ public final class SizedWriter {
   public WritePlan insertInto(String table) {
     checkArgument(
         partitionBy.isEmpty() && bucketBy.isEmpty(),
-        "insertInto takes the partitions and buckets from the table %s. Leave out partitionBy and bucketBy.",
+        "insertInto takes the partitions and buckets from the table %s. Leave out partitionBy and"
+            + " bucketBy.",
         table);
     return write(true, writer -> writer.insertInto(table));
   }
@@ -288,11 +275,7 @@ public final class SizedWriter {
   }
 
   private WritePlan write(boolean byPosition, Consumer<DataFrameWriter<?>> terminal) {
-    checkArgument(
-        Collections.disjoint(partitionBy, zOrderBy),
-        "Cannot Z-order by %s: queries skip by the partition columns %s already. Z-order by others.",
-        zOrderBy,
-        partitionBy);
+    ZOrderColumns.checkApart(zOrderBy, partitionBy);
     // This sort stands where the rule does not run, and else the rule moves it above its shuffle.
     Dataset<?> rows =
         sortBy.isEmpty()
@@ -301,7 +284,8 @@ public final class SizedWriter {
                 Columns.literally(Stream.concat(partitionBy.stream(), sortBy.stream()).toList()));
     DataFrameWriter<?> writer = rows.write().format(format).mode(mode).options(options);
     Optional<String> obstacle = Obstacles.in(dataset);
-    if (obstacle.isEmpty() && !zOrderBy.isEmpty() && (byPosition || isDelta())) {
+    boolean mayBeDelta = byPosition || format.equalsIgnoreCase("delta");
+    if (obstacle.isEmpty() && !zOrderBy.isEmpty() && mayBeDelta) {
       // Delta's own shuffle would undo the layout.
       writer.option("optimizeWrite", false);
     }
@@ -335,19 +319,11 @@ public final class SizedWriter {
     if (bucketBy.isEmpty()) {
       return writer;
     }
+    DataSize size = target.orElse(WriteRequest.DEFAULT_TARGET);
     int count =
         existing
             .map(Buckets::count)
-            .orElseGet(
-                () ->
-                    Obstacles.in(dataset).isPresent()
-                        ? BucketCounts.MIN_BUCKETS
-                        : BucketCounts.of(
-                            dataset,
-                            partitionBy,
-                            format,
-                            options,
-                            target.orElse(WriteRequest.DEFAULT_TARGET)));
+            .orElseGet(() -> BucketCounts.of(dataset, partitionBy, format, options, size));
     List<String> order =
         sortBy.isEmpty() ? existing.map(Buckets::sortColumns).orElse(bucketBy) : sortBy;
     writer.bucketBy(count, bucketBy.get(0), rest(bucketBy));
@@ -356,9 +332,5 @@ public final class SizedWriter {
 
   private static String[] rest(List<String> names) {
     return names.stream().skip(1).toArray(String[]::new);
-  }
-
-  private boolean isDelta() {
-    return format.equalsIgnoreCase("delta");
   }
 }

@@ -2,6 +2,7 @@ package dev.tuned.internal.write;
 
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.runtime.Jobs;
+import dev.tuned.internal.runtime.Obstacles;
 import dev.tuned.size.DataSize;
 import java.util.List;
 import java.util.Map;
@@ -10,7 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 
 /** Chooses the number of buckets for a new table, which Spark's writer must be told beforehand. */
 public final class BucketCounts {
-  public static final int MIN_BUCKETS = 8;
+  private static final int MIN_BUCKETS = 8;
   private static final int MAX_BUCKETS = 8192;
 
   private BucketCounts() {}
@@ -22,6 +23,9 @@ public final class BucketCounts {
       String format,
       Map<String, String> options,
       DataSize target) {
+    if (Obstacles.in(rows).isPresent()) {
+      return MIN_BUCKETS;
+    }
     double bytes =
         Jobs.measure(
                 rows.sparkSession(),
