@@ -2,11 +2,13 @@ package dev.tuned.delta;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tuned.Tuned;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -48,6 +50,30 @@ class LogJobsTest {
     }
     table.append(TestTable.rows(600, 601, "3"));
     assertThat(read(tuned, table).where("id = 600").collectAsList()).hasSize(1);
+  }
+
+  @Test
+  void theRulesListOneVersionOfATableOnce() {
+    TestTable table = TestTable.days();
+    SparkSession spark = TestTable.session(Map.of("spark.tuned.rules.excluded", "deltaLog"));
+    Dataset<Row> rows = read(spark, table);
+    assertThat(Tuned.estimateSize(rows.limit(1)).rows()).hasValue(1);
+    Supplier<Long> all =
+        () -> Tuned.estimateSize(read(spark, table).where("id >= 0")).rows().orElseThrow();
+    assertThat(all.get()).isEqualTo(600);
+
+    String sql =
+        "SELECT a.day, sum(b.x) FROM delta.`%1$s` a JOIN delta.`%1$s` b USING (id) GROUP BY 1"
+            .formatted(table.path());
+    Runnable plan = () -> spark.sql(sql).queryExecution().optimizedPlan();
+    spark.conf().set("spark.tuned.enabled", false);
+    List<String> byDelta = Work.of(spark, plan).jobs;
+    spark.conf().set("spark.tuned.enabled", true);
+    plan.run();
+    assertThat(Work.of(spark, plan).jobs).isNotEmpty().isEqualTo(byDelta);
+
+    table.append(TestTable.rows(600, 601, "3"));
+    assertThat(all.get()).isEqualTo(601);
   }
 
   @Test

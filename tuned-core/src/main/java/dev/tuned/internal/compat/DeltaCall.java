@@ -12,6 +12,8 @@ public enum DeltaCall {
   PREPARED_SCAN("stats.PreparedDeltaFileIndex", "preparedScan"),
   PROTOCOL("stats.PreparedDeltaFileIndex", "protocol"),
   FILES("stats.DeltaScan", "files"),
+  ALL_FILTERS("stats.DeltaScan", "allFilters"),
+  PARTITION_FILTERS("stats.DeltaScan", "partitionFilters"),
   SCANNED("stats.DeltaScan", "scanned"),
   SCANNED_SNAPSHOT("stats.DeltaScan", "scannedSnapshot"),
   LOGICAL_ROWS("stats.DataSize", "logicalRows"),

@@ -103,7 +103,7 @@ public final class DeltaScans {
    */
   public static boolean readsOnlyTableColumns(HadoopFsRelation table, List<Attribute> columns) {
     return preparedIndexOf(table)
-        .map(index -> DeltaCall.SCANNED_SNAPSHOT.on(DeltaCall.PREPARED_SCAN.on(index)))
+        .map(DeltaScans::snapshotOf)
         .map(snapshot -> Set.of(((StructType) DeltaCall.SCHEMA.on(snapshot)).fieldNames()))
         .filter(
             names ->
@@ -121,13 +121,33 @@ public final class DeltaScans {
 
   /** Returns the table's identity and the version that a query would read now. */
   public static Optional<Object> versionOf(LogicalPlan leaf) {
-    return unpinnedIndexOf(leaf)
-        .map(index -> Call.DELTA_SNAPSHOT.on(index))
-        .map(
-            snapshot ->
-                List.of(
-                    Call.DELTA_ID.on(Call.DELTA_METADATA.on(snapshot)),
-                    Call.DELTA_VERSION.on(snapshot)));
+    return unpinnedIndexOf(leaf).map(index -> identityOf(Call.DELTA_SNAPSHOT.on(index)));
+  }
+
+  /**
+   * Returns the table's folder, identity and version, if the scan lists whole partitions of it by a
+   * query of the log. Without a filter on a data column it needs none, and a limit may have cut it
+   * short.
+   */
+  public static Optional<Object> pinnedVersionOf(HadoopFsRelation table) {
+    return preparedIndexOf(table)
+        .filter(index -> !(table.location() instanceof NarrowedIndex) && hasDataFilter(index))
+        .map(index -> List.of(folderOf(index), identityOf(snapshotOf(index))));
+  }
+
+  private static boolean hasDataFilter(FileIndex prepared) {
+    Object scan = DeltaCall.PREPARED_SCAN.on(prepared);
+    return DeltaCall.ALL_FILTERS.listOn(scan).size()
+        > DeltaCall.PARTITION_FILTERS.listOn(scan).size();
+  }
+
+  private static Object snapshotOf(FileIndex prepared) {
+    return DeltaCall.SCANNED_SNAPSHOT.on(DeltaCall.PREPARED_SCAN.on(prepared));
+  }
+
+  private static Object identityOf(Object snapshot) {
+    return List.of(
+        Call.DELTA_ID.on(Call.DELTA_METADATA.on(snapshot)), Call.DELTA_VERSION.on(snapshot));
   }
 
   /** Returns the folder of the Delta table that the leaf reads, or stands for in a write. */

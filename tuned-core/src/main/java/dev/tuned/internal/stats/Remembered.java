@@ -3,7 +3,6 @@ package dev.tuned.internal.stats;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.hash.HashCode;
-import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
@@ -18,7 +17,6 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
-import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 
 /**
@@ -70,7 +68,7 @@ final class Remembered {
   /** Only its rows tell an older snapshot of an Iceberg table from the current one. */
   private static Optional<HashCode> versionOf(Scan scan) {
     return Plans.filesOf(scan.leaf())
-        .map(files -> versionOf(files, scan.partitionFilters()))
+        .flatMap(table -> Listing.of(scan).map(listing -> versionOf(table, listing)))
         .or(
             () ->
                 IcebergTables.version(scan.leaf())
@@ -78,20 +76,13 @@ final class Remembered {
                     .map(Hashing.murmur3_128()::hashUnencodedChars));
   }
 
-  private static HashCode versionOf(HadoopFsRelation table, List<Expression> partitionFilters) {
-    Hasher hasher = Hashing.murmur3_128().newHasher();
-    hasher.putUnencodedChars(
-        table.fileFormat().getClass().getName()
-            + table.options().toList()
-            + table.schema().catalogString());
-    for (FileStatusWithMetadata file : Plans.listFiles(table.location(), partitionFilters)) {
-      hasher
-          .putUnencodedChars(file.getPath().toString())
-          .putLong(file.getLen())
-          .putLong(file.getModificationTime())
-          .putInt(file.metadata().hashCode());
-    }
-    return hasher.hash();
+  private static HashCode versionOf(HadoopFsRelation table, Listing listing) {
+    return Hashing.murmur3_128()
+        .hashUnencodedChars(
+            table.fileFormat().getClass().getName()
+                + table.options().toList()
+                + table.schema().catalogString()
+                + listing.version());
   }
 
   private static List<Expression> byPosition(LogicalPlan operator) {

@@ -1,6 +1,5 @@
 package dev.tuned.internal.stats;
 
-import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.plan.Shapes;
@@ -15,7 +14,6 @@ import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
-import org.apache.spark.sql.execution.datasources.FileStatusWithMetadata;
 import org.apache.spark.sql.internal.SQLConf;
 
 /** Foresees how many tasks compute the last stage of a plan. It opens no file and runs no job. */
@@ -58,26 +56,26 @@ public final class TaskCounts {
       return scan.partitionShares().size();
     }
     long maxRows = Scala.optional(leaf.maxRows()).map(Long.class::cast).orElse(Long.MAX_VALUE);
-    return filesOf(scan)
+    return Listing.of(scan)
         // Hive packs no two files into one task.
         .map(
-            files ->
+            listing ->
                 Math.max(
-                    scan.isReadByHive() ? files.size() : 0,
-                    splits(spark.sessionState().conf(), files, parallelism)))
+                    scan.isReadByHive() ? listing.files() : 0,
+                    splits(spark.sessionState().conf(), listing, parallelism)))
         .orElse((int) Math.min(parallelism, maxRows));
   }
 
   /** Spark packs files into tasks of equal bytes, and counts some bytes for opening each. */
-  private static int splits(SQLConf conf, List<FileStatusWithMetadata> files, int parallelism) {
+  private static int splits(SQLConf conf, Listing listing, int parallelism) {
     long open = conf.filesOpenCostInBytes();
-    double stored = files.stream().mapToDouble(FileStatusWithMetadata::getLen).sum();
-    double total = stored + (double) open * files.size();
+    double stored = (double) listing.bytes();
+    double total = stored + (double) open * listing.files();
     int least =
         Scala.optional(conf.filesMinPartitionNum()).map(Integer.class::cast).orElse(parallelism);
     double split =
         Math.min((double) conf.filesMaxPartitionBytes(), Math.max((double) open, total / least));
-    return (int) Math.min(Math.round(total / split), files.size() + (long) (stored / split));
+    return (int) Math.min(Math.round(total / split), listing.files() + (long) (stored / split));
   }
 
   private static int afterShuffle(SparkSession spark, double bytes) {
@@ -93,8 +91,8 @@ public final class TaskCounts {
 
   /** Returns the stored bytes of the partitions that the scan reads, or infinity if unknown. */
   public static double storedBytes(Scan scan) {
-    return filesOf(scan)
-        .map(files -> files.stream().mapToDouble(FileStatusWithMetadata::getLen).sum())
+    return Listing.of(scan)
+        .map(listing -> (double) listing.bytes())
         .orElseGet(
             () ->
                 scan.sourceBytes() < Long.MAX_VALUE
@@ -106,10 +104,5 @@ public final class TaskCounts {
   public static double roughRows(Scan scan) {
     return scan.sourceRows()
         .orElseGet(() -> scan.hasFiles() ? storedBytes(scan) / GUESSED_STORED_ROW_BYTES : 0);
-  }
-
-  private static Optional<List<FileStatusWithMetadata>> filesOf(Scan scan) {
-    return Plans.filesOf(scan.leaf())
-        .map(table -> Plans.listFiles(table.location(), scan.partitionFilters()));
   }
 }

@@ -1,6 +1,5 @@
 package dev.tuned.internal.kryo;
 
-
 import java.io.Externalizable;
 import java.io.IOException;
 import java.io.ObjectInput;
