@@ -23,6 +23,7 @@ import org.apache.spark.sql.delta.DeltaLog;
  * the lakehouse.
  */
 final class JobsSuite implements Suite {
+  static final String NIGHTLY = "nightly";
   private static final int NIGHTS = 30;
 
   /** Returns the format of each path that it wrote. */
@@ -65,7 +66,7 @@ final class JobsSuite implements Suite {
             (spark, style) -> enrich(spark, style, data, out)));
     cases.add(
         arms(
-            "nightly",
+            NIGHTLY,
             () -> Folders.copy(data.resolve("table"), out),
             (spark, style) -> nightly(spark, style, data, out)));
     cases.add(

@@ -14,7 +14,9 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
@@ -30,7 +32,8 @@ import picocli.CommandLine.Option;
 @Command(name = "Publish", mixinStandardHelpOptions = true, showDefaultValues = true)
 public final class Publish implements Callable<Integer> {
   private static final Pattern BLOCK =
-      Pattern.compile("(<!-- (cases|queries|chart) ([^>]+) -->).*?<!-- end -->", Pattern.DOTALL);
+      Pattern.compile(
+          "(<!-- (cases|jobs|queries|chart) ([^>]+) -->).*?<!-- end -->", Pattern.DOTALL);
 
   @Option(names = "--folder", description = "Where the benchmarks ran.")
   private Path folder = Path.of("target", "bench");
@@ -57,6 +60,7 @@ public final class Publish implements Callable<Integer> {
                   String body =
                       switch (block.group(2)) {
                         case "cases" -> cases(runs);
+                        case "jobs" -> runs.stream().map(this::jobs).collect(joining("\n"));
                         case "queries" -> queries(runs);
                         default -> chart(runs);
                       };
@@ -90,6 +94,36 @@ public final class Publish implements Callable<Integer> {
               });
     }
     return table.toString();
+  }
+
+  /** A row of seconds for each job, and each arm's geometric mean without the nightly Z-order. */
+  private String jobs(String run) {
+    Medians medians = Medians.read(folder, run);
+    List<String> arms = medians.arms();
+    StringBuilder table = new StringBuilder(row(run, arms, arm -> arm));
+    table.append(row("---", arms, arm -> "---"));
+    medians
+        .seconds()
+        .forEach(
+            (job, seconds) ->
+                table.append(
+                    row(
+                        job,
+                        arms,
+                        arm -> format("%.1f s", Objects.requireNonNull(seconds.get(arm))))));
+    Function<String, String> mean =
+        arm -> {
+          List<Pair> pairs =
+              medians.pairs(arms.get(0), arm).stream()
+                  .filter(it -> !it.work().equals(JobsSuite.NIGHTLY))
+                  .toList();
+          return format("**%.2fx**", Medians.geometricMean(pairs));
+        };
+    return table.append(row("Speed-up without " + JobsSuite.NIGHTLY, arms, mean)).toString();
+  }
+
+  private static String row(String name, List<String> arms, Function<String, String> cell) {
+    return arms.stream().map(cell).collect(joining(" | ", "| " + name + " | ", " |\n"));
   }
 
   /** A row for each way to compare the engines on a suite of queries. */

@@ -57,7 +57,7 @@ class ResultsTest {
         Files.writeString(
             folder.resolve("page.md"),
             """
-            <!-- cases run -->stale<!-- end -->
+            <!-- cases run -->stale<!-- end --><!-- jobs run --><!-- end -->
             Kept. <!-- queries run --><!-- end --><!-- chart run --><!-- end -->\
             """);
 
@@ -68,6 +68,8 @@ class ResultsTest {
         .doesNotContain("stale")
         .contains(
             "Kept.",
+            "| q2 | 1.0 s | 2.0 s |",
+            "| **1.00x** | **2.00x** |",
             "8.0 s | Tuned.session() **8.00x**",
             "| 9 s | 3.00x | 0.50x (q1) | 2.00x | 0.50x (q2, +1.0 s) |",
             "bar [2.00]");
