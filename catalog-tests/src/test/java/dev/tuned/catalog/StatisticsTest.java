@@ -148,4 +148,15 @@ class StatisticsTest {
                 .rows())
         .hasValue(1000);
   }
+
+  @Test
+  void twoSnapshotsOfTheSameSizeHaveASampleEach() {
+    String table = Kind.ICEBERG.table("replaced", "SELECT id % 10 AS k FROM range(0, 100, 1, 1)");
+    Catalogs.run(
+        "ALTER TABLE " + table + " CREATE TAG early",
+        "INSERT OVERWRITE " + table + " SELECT id % 5 FROM range(0, 100, 1, 1)");
+
+    assertThat(groups(Map.of(), table)).isEqualTo(5);
+    assertThat(groups(Map.of(), table + " VERSION AS OF 'early'")).isEqualTo(10);
+  }
 }

@@ -3,8 +3,9 @@ package dev.tuned.internal.compat;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The methods whose signatures differ between versions of Spark or Scala, or that belong to Delta
- * or Comet, which may be absent. Trailing arguments that are left out take their Scala defaults.
+ * The methods whose signatures differ between versions of Spark or Scala, or that belong to Delta,
+ * Iceberg or Comet, which may be absent. Trailing arguments that are left out take their Scala
+ * defaults.
  */
 public enum Call {
   EVALUATE_EXPRESSION(".catalyst.expressions.aggregate.Average", "evaluateExpression"),
@@ -13,6 +14,7 @@ public enum Call {
   WITH_NEW_CHILDREN(".catalyst.trees.TreeNode", "withNewChildren"),
   LIST_FILES(".execution.datasources.FileIndex", "listFiles"),
   LIST_PARTITIONS_BY_FILTER(".catalyst.catalog.SessionCatalog", "listPartitionsByFilter"),
+  FILTER_PARTITIONS(".execution.datasources.CatalogFileIndex", "filterPartitions"),
   UPDATED("scala.collection.immutable.Map", "updated"),
   DATETIME_REBASE_MODE_IN_READ(
       ".execution.datasources.parquet.ParquetOptions", "datetimeRebaseModeInRead"),
@@ -41,6 +43,9 @@ public enum Call {
   COLLATION_KEY(".catalyst.expressions.CollationKey$", "apply", "4.0"),
   ANY_CACHE_ENTRY(".execution.CacheManager", "useCachedData$default$2", "4.2"),
   COMET_ORIGINAL_PLAN(".comet.CometExec", "originalPlan"),
+  ICEBERG_TABLE("org.apache.iceberg.spark.source.SparkTable", "table"),
+  ICEBERG_SNAPSHOT("org.apache.iceberg.Table", "currentSnapshot"),
+  ICEBERG_SUMMARY("org.apache.iceberg.Snapshot", "summary"),
   DELTA_ACTIVE_TRANSACTION(".delta.OptimisticTransaction$", "getActive"),
   DELTA_SNAPSHOT(".delta.files.TahoeLogFileIndex", "getSnapshot"),
   DELTA_METADATA(".delta.Snapshot", "metadata"),

@@ -4,6 +4,7 @@ import com.google.common.primitives.Primitives;
 import java.lang.reflect.Executable;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
 import java.util.Arrays;
 import java.util.List;
@@ -44,6 +45,9 @@ final class Members {
     @Nullable Object[] all = Arrays.copyOf(arguments, method.getParameterCount());
     for (int index = arguments.length; index < all.length; index++) {
       all[index] = call(target, defaultOf(method, index));
+    }
+    if (!Modifier.isPublic(method.getDeclaringClass().getModifiers())) {
+      method.trySetAccessible();
     }
     try {
       return method.invoke(target, all);

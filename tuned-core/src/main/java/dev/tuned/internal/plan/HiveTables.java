@@ -1,23 +1,32 @@
 package dev.tuned.internal.plan;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.CaseClass;
 import dev.tuned.internal.compat.Field;
+import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.runtime.Guard;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.hadoop.fs.Path;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.catalog.CatalogStorageFormat;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
+import org.apache.spark.sql.catalyst.catalog.CatalogTablePartition;
 import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.execution.datasources.CatalogFileIndex;
 import org.apache.spark.sql.execution.datasources.FileFormat;
+import org.apache.spark.sql.execution.datasources.FileIndex;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
+import org.apache.spark.sql.execution.datasources.InMemoryFileIndex;
 import org.apache.spark.sql.execution.datasources.csv.CSVFileFormat;
 import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
@@ -32,9 +41,10 @@ public final class HiveTables {
   private static final String PARQUET = "ParquetHiveSerDe MapredParquetInputFormat";
   private static final String ORC = "OrcSerde OrcInputFormat";
 
-  /** All the rules of one query share an index, so that the files are listed once. */
-  private static final Cache<LogicalPlan, LogicalPlan> AS_FILES =
-      CacheBuilder.newBuilder().weakKeys().softValues().maximumSize(64).build();
+  /** Spark lists only those that are left at run time, which after a join may be a single one. */
+  private static final int MAX_PARTITIONS = 500;
+
+  private static final PerLeaf<LogicalPlan> AS_FILES = new PerLeaf<>();
 
   private HiveTables() {}
 
@@ -59,16 +69,68 @@ public final class HiveTables {
   }
 
   /**
-   * Returns the same columns, read from the table's files by Spark's own reader, or else the leaf.
-   * That is only for measuring: the two readers differ over escapes, subfolders and odd values.
+   * Returns the same columns, read by Spark's own reader from the partitions that the conjuncts
+   * leave. That is only for measuring, as the two readers differ over escapes and odd values.
+   *
+   * @return the leaf itself, if its files are not to be measured
    */
-  public static LogicalPlan asFiles(SparkSession spark, LogicalPlan leaf) {
-    return isOfFiles(leaf)
-        ? AS_FILES.asMap().computeIfAbsent(leaf, it -> filesOf(spark, it))
-        : leaf;
+  public static LogicalPlan asFiles(
+      SparkSession spark, LogicalPlan leaf, List<Expression> conjuncts) {
+    if (!isOfFiles(leaf)) {
+      return leaf;
+    }
+    CatalogTable table = ((HiveTableRelation) leaf).tableMeta();
+    Set<ExprId> partitionColumns =
+        Expressions.ids(
+            Plans.output(leaf).stream()
+                .filter(it -> table.partitionSchema().getFieldIndex(it.name()).isDefined())
+                .toList());
+    List<Expression> pruning =
+        conjuncts.stream()
+            .filter(it -> it.deterministic() && !Expressions.isOpaque(it))
+            .filter(it -> partitionColumns.containsAll(Expressions.inputs(it)))
+            .toList();
+    return AS_FILES.get(
+        leaf,
+        pruning,
+        () ->
+            Guard.attempt("listing a Hive table", () -> listed(spark, table, pruning))
+                .flatMap(it -> it)
+                .map(index -> filesOf(spark, leaf, index))
+                .orElse(leaf));
   }
 
-  private static LogicalPlan filesOf(SparkSession spark, LogicalPlan leaf) {
+  /** Returns the partitions that pass the filters, by a request to the metastore. */
+  public static List<CatalogTablePartition> partitions(
+      SparkSession spark, CatalogTable table, List<Expression> filters) {
+    return Scala.list(
+        Call.LIST_PARTITIONS_BY_FILTER.on(
+            spark.sessionState().catalog(), table.identifier(), Scala.seq(filters)),
+        CatalogTablePartition.class);
+  }
+
+  private static Optional<InMemoryFileIndex> listed(
+      SparkSession spark, CatalogTable table, List<Expression> pruning) {
+    if (table.partitionSchema().size() > 0
+        && partitions(spark, table, pruning).size() > MAX_PARTITIONS) {
+      return Optional.empty();
+    }
+    Object index =
+        Call.FILTER_PARTITIONS.on(new CatalogFileIndex(spark, table, 0), Scala.seq(pruning));
+    return Optional.of((InMemoryFileIndex) index).filter(it -> !hasSubfolders(it));
+  }
+
+  /** Hive may read the files in them, and Spark's reader does not. */
+  private static boolean hasSubfolders(InMemoryFileIndex index) {
+    Set<String> roots =
+        Getter.ROOT_PATHS.of(index).stream()
+            .map(root -> root.toUri().getPath())
+            .collect(Collectors.toSet());
+    return Scala.map(index.leafDirToChildrenFiles(), Path.class, Object.class).keySet().stream()
+        .anyMatch(folder -> !roots.contains(folder.toUri().getPath()));
+  }
+
+  private static LogicalPlan filesOf(SparkSession spark, LogicalPlan leaf, FileIndex index) {
     CatalogTable table = ((HiveTableRelation) leaf).tableMeta();
     String stored = formatOf(table.storage());
     FileFormat format =
@@ -79,7 +141,7 @@ public final class HiveTables {
         };
     HadoopFsRelation files =
         new HadoopFsRelation(
-            new CatalogFileIndex(spark, table, leaf.stats().sizeInBytes().longValue()),
+            index,
             table.partitionSchema().asNullable(),
             table.dataSchema().asNullable(),
             Option.empty(),
@@ -95,8 +157,9 @@ public final class HiveTables {
         new HashMap<>(Scala.map(table.storage().properties(), String.class, String.class));
     serde.putAll(Scala.map(table.properties(), String.class, String.class));
     String delimiter =
-        Optional.ofNullable(serde.get("field.delim"))
-            .orElse(serde.getOrDefault("serialization.format", "1"));
+        Optional.ofNullable(serde.getOrDefault("field.delim", serde.get("serialization.format")))
+            .filter(it -> !it.isEmpty())
+            .orElse("1");
     // Hive takes a number for the code of a character, and of any other text the first character.
     char separator =
         delimiter.matches("\\d{1,3}") ? (char) Integer.parseInt(delimiter) : delimiter.charAt(0);

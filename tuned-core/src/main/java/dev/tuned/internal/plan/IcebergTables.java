@@ -3,6 +3,7 @@ package dev.tuned.internal.plan;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
+import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +16,8 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SubqueryExpression;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Subquery;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.connector.catalog.SupportsRead;
 import org.apache.spark.sql.connector.catalog.Table;
 import org.apache.spark.sql.connector.read.SupportsReportStatistics;
@@ -36,6 +39,10 @@ public final class IcebergTables {
   private static final Pattern MAIN_BRANCH = Pattern.compile("\\bbranch=(null|main)[,)]");
   private static final Set<String> ORDERED_TRANSFORMS =
       Set.of("identity", "years", "months", "days", "hours");
+
+  private static final long MANY_FILES = 10_000;
+  private static final TreeNodeTag<Boolean> SHARED = new TreeNodeTag<>("tuned.sharedWithSubquery");
+  private static final PerLeaf<Optional<String>> VERSIONS = new PerLeaf<>();
 
   private IcebergTables() {}
 
@@ -67,15 +74,52 @@ public final class IcebergTables {
             .collect(Collectors.toSet());
   }
 
+  /** Returns whether the driver should hold no more of the table's files than the query reads. */
+  public static boolean hasManyFiles(LogicalPlan leaf) {
+    return isUnplanned(leaf)
+        && Optional.of(Call.ICEBERG_TABLE.on(((DataSourceV2Relation) leaf).table()))
+            .map(table -> Call.ICEBERG_SNAPSHOT.on(table))
+            .map(snapshot -> (Map<?, ?>) Call.ICEBERG_SUMMARY.on(snapshot))
+            .map(summary -> (String) summary.get("total-data-files"))
+            .filter(files -> Long.parseLong(files) > MANY_FILES)
+            .isPresent();
+  }
+
+  /** Returns whether {@link #onOneSnapshot} can hold several reads of the leaf to the same rows. */
+  static boolean canBePinned(LogicalPlan leaf) {
+    return leaf.getTagValue(SHARED).isEmpty() && version(leaf).isPresent();
+  }
+
+  /**
+   * Keeps from being read twice each table of a subquery, there and in the query. Their scans are
+   * planned at different times, yet Spark 3.5 takes equal ones for the same and runs only one.
+   */
+  static void markSharedWithSubqueries(LogicalPlan plan) {
+    List<DataSourceV2Relation> reads = reads(plan).toList();
+    if (reads.isEmpty()) {
+      return;
+    }
+    Set<String> planned =
+        leaves(plan)
+            .filter(DataSourceV2ScanRelation.class::isInstance)
+            .map(leaf -> ((DataSourceV2ScanRelation) leaf).relation().table().name())
+            .collect(Collectors.toSet());
+    reads.stream()
+        .filter(read -> plan instanceof Subquery || planned.contains(read.table().name()))
+        .forEach(read -> read.setTagValue(SHARED, true));
+  }
+
   /**
    * Returns what changes with each commit that a scan of the leaf could see. Only the head of the
    * main branch shows through Spark, so there is none for another branch or a table of metadata.
    */
   public static Optional<String> version(LogicalPlan leaf) {
-    if (!isUnplanned(leaf)) {
-      return Optional.empty();
-    }
-    DataSourceV2Relation relation = (DataSourceV2Relation) leaf;
+    return isUnplanned(leaf)
+        ? VERSIONS.get(leaf, List.of(), () -> versionNow((DataSourceV2Relation) leaf))
+        : Optional.empty();
+  }
+
+  private static Optional<String> versionNow(DataSourceV2Relation relation) {
     // This reads no manifest. It comes first, as it refreshes a table that no catalog caches.
     String scan =
         ((SupportsRead) relation.table()).newScanBuilder(relation.options()).build().description();
@@ -83,7 +127,15 @@ public final class IcebergTables {
     return Optional.ofNullable(properties.get("current-snapshot-id"))
         .filter(any -> properties.containsKey("format-version"))
         .filter(any -> MAIN_BRANCH.matcher(scan).find() && !relation.options().containsKey("tag"))
-        .map(snapshot -> snapshot + " " + scan + relation.options().asCaseSensitiveMap());
+        // Only the table's hash tells an older snapshot from the current one.
+        .map(
+            snapshot ->
+                List.of(
+                        snapshot,
+                        scan,
+                        relation.table().hashCode(),
+                        relation.options().asCaseSensitiveMap())
+                    .toString());
   }
 
   /**
@@ -99,9 +151,11 @@ public final class IcebergTables {
     }
     List<DataSourceV2Relation> reads =
         reads(after).filter(read -> added.contains(read.table().name())).toList();
-    List<Optional<String>> versions = reads.stream().map(IcebergTables::version).toList();
+    List<Optional<String>> versions = reads.stream().map(IcebergTables::versionNow).toList();
     LogicalPlan planned = planned(after, added);
-    return versions.equals(reads.stream().map(IcebergTables::version).toList()) ? planned : before;
+    return versions.equals(reads.stream().map(IcebergTables::versionNow).toList())
+        ? planned
+        : before;
   }
 
   private static Multiset<String> names(LogicalPlan plan) {
@@ -109,12 +163,17 @@ public final class IcebergTables {
   }
 
   private static Stream<DataSourceV2Relation> reads(LogicalPlan plan) {
+    return leaves(plan).filter(IcebergTables::isUnplanned).map(DataSourceV2Relation.class::cast);
+  }
+
+  /** Returns the leaves of the plan and of its subqueries. */
+  private static Stream<LogicalPlan> leaves(LogicalPlan plan) {
     return Plans.nodes(plan).stream()
         .flatMap(
             node ->
-                isUnplanned(node)
-                    ? Stream.of((DataSourceV2Relation) node)
-                    : Plans.subqueries(node).stream().flatMap(IcebergTables::reads));
+                Plans.children(node).isEmpty()
+                    ? Stream.of(node)
+                    : Plans.subqueries(node).stream().flatMap(IcebergTables::leaves));
   }
 
   private static LogicalPlan planned(LogicalPlan plan, Multiset<String> tables) {

@@ -133,7 +133,7 @@ public final class Stability {
   public static boolean canReadTwice(SparkSession spark, LogicalPlan plan, Expression reader) {
     // Delta pins no version in the query of a V2 write, so a commit could come between the reads.
     return !DeltaScans.hasUnpinnedScan(plan)
-        && of(spark, plan).isRepeatableFor(reader, leaf -> IcebergTables.version(leaf).isPresent());
+        && of(spark, plan).isRepeatableFor(reader, IcebergTables::canBePinned);
   }
 
   /** Returns whether a retried task gives each row at the same position, whatever its values. */

@@ -1,19 +1,18 @@
 package dev.tuned.internal.plan;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.Subquery;
 import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
 import org.apache.spark.sql.execution.datasources.v2.V2ScanRelationPushDown;
 
@@ -22,11 +21,30 @@ import org.apache.spark.sql.execution.datasources.v2.V2ScanRelationPushDown;
  * after Tuned's rules, so this takes that step on a copy, which is measured and never run.
  */
 public final class TableScans {
-  /** Each query has leaves of its own, and all its rules ask about the same filters. */
-  private static final Cache<LogicalPlan, Map<List<Expression>, LogicalPlan>> PRUNED =
-      CacheBuilder.newBuilder().weakKeys().softValues().maximumSize(64).build();
+  private static final PerLeaf<LogicalPlan> PRUNED = new PerLeaf<>();
+  private static final TreeNodeTag<Boolean> COPIED = new TreeNodeTag<>("tuned.copiedLeaf");
 
   private TableScans() {}
+
+  /**
+   * Readies a plan's Hive and Iceberg tables for the rules. Spark copies a query's leaves before it
+   * optimizes it, but leaves those of a subquery shared with every other use of the Dataset.
+   */
+  public static LogicalPlan forOneQuery(LogicalPlan plan) {
+    LogicalPlan own = plan;
+    if (plan instanceof Subquery
+        && tables(plan).anyMatch(leaf -> leaf.getTagValue(COPIED).isEmpty())) {
+      own = plan.clone();
+      tables(own).forEach(leaf -> leaf.setTagValue(COPIED, true));
+    }
+    IcebergTables.markSharedWithSubqueries(own);
+    return own;
+  }
+
+  private static Stream<LogicalPlan> tables(LogicalPlan plan) {
+    return Plans.leaves(plan).stream()
+        .filter(leaf -> leaf instanceof HiveTableRelation || IcebergTables.isUnplanned(leaf));
+  }
 
   /** Any V2 table but Iceberg's has no size that is cheap or safe to ask for. */
   public static boolean hasSize(LogicalPlan plan) {
@@ -61,11 +79,10 @@ public final class TableScans {
             .filter(it -> it.deterministic() && !Expressions.isOpaque(it))
             .filter(it -> !(it instanceof IsNotNull && leaf instanceof DataSourceV2Relation))
             .toList();
-    return PRUNED
-        .asMap()
-        .computeIfAbsent(leaf, any -> new ConcurrentHashMap<>())
-        .computeIfAbsent(
-            selective, it -> Plans.leaves(pushedDown(leaf, Rewrites.filter(it, leaf))).get(0));
+    return PRUNED.get(
+        leaf,
+        selective,
+        () -> Plans.leaves(pushedDown(leaf, Rewrites.filter(selective, leaf))).get(0));
   }
 
   @SuppressWarnings("unchecked")

@@ -3,6 +3,7 @@ package dev.tuned.internal.scan;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.DeltaScans;
 import dev.tuned.internal.plan.Rewrites;
+import dev.tuned.internal.plan.TableScans;
 import dev.tuned.internal.plan.WholeQueries;
 import dev.tuned.internal.runtime.DeltaLogReads;
 import dev.tuned.internal.runtime.Guard;
@@ -45,7 +46,8 @@ public final class Preparation extends Rule<LogicalPlan> {
 
   /** Until then a table has the size of all its files, or if it is partitioned an endless one. */
   public static LogicalPlan withScans(SparkSession spark, LogicalPlan plan) {
-    return PruneFileSourcePartitions.apply(DeltaScans.prepared(spark, plan));
+    return PruneFileSourcePartitions.apply(
+        DeltaScans.prepared(spark, TableScans.forOneQuery(plan)));
   }
 
   private static boolean hasPredicateSubquery(LogicalPlan plan) {

@@ -1,9 +1,10 @@
 package dev.tuned.internal.stats;
 
-import dev.tuned.internal.compat.Call;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.HiveTables;
 import dev.tuned.internal.plan.IcebergTables;
+import dev.tuned.internal.plan.PerLeaf;
 import dev.tuned.internal.plan.TableScans;
 import dev.tuned.internal.runtime.Jobs;
 import java.util.List;
@@ -28,6 +29,7 @@ import scala.math.BigInt;
  */
 public record CatalogCounts(SparkSession spark, Scan scan) {
   private static final double MAX_DRIFT = 0.1;
+  private static final PerLeaf<List<CatalogTablePartition>> PARTITIONS = new PerLeaf<>();
 
   boolean hasTable() {
     return isIceberg() || table().isPresent();
@@ -103,12 +105,10 @@ public record CatalogCounts(SparkSession spark, Scan scan) {
       return Optional.empty();
     }
     List<CatalogTablePartition> partitions =
-        Scala.list(
-            Call.LIST_PARTITIONS_BY_FILTER.on(
-                spark.sessionState().catalog(),
-                table.identifier(),
-                Scala.seq(scan.partitionFilters())),
-            CatalogTablePartition.class);
+        PARTITIONS.get(
+            scan.leaf(),
+            pruning(),
+            () -> HiveTables.partitions(spark, table, scan.partitionFilters()));
     return partitions.stream().allMatch(it -> it.stats().isDefined())
         ? rowsIn(partitions.stream().map(it -> it.stats().get()).toList())
         : Optional.empty();

@@ -67,7 +67,11 @@ public final class Lineage {
   private List<Scan> scans(LogicalPlan plan) {
     List<LogicalPlan> children = Plans.children(plan);
     if (children.isEmpty()) {
-      return List.of(new Scan(spark, plan));
+      return List.of(new Scan(spark, plan, List.of()));
+    }
+    if (plan instanceof Filter filter && Plans.children(filter.child()).isEmpty()) {
+      Scan source = new Scan(spark, filter.child(), Expressions.conjuncts(filter.condition()));
+      return List.of(through(plan, filter.child(), source));
     }
     Optional<LookupJoin> lookup = triesLookups ? LookupJoin.of(spark, plan) : Optional.empty();
     List<Scan> scans = new ArrayList<>();

@@ -11,6 +11,7 @@ import dev.tuned.internal.plan.TableScans;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.catalog.HiveTableRelation;
 import org.apache.spark.sql.catalyst.plans.FullOuter$;
 import org.apache.spark.sql.catalyst.plans.InnerLike;
 import org.apache.spark.sql.catalyst.plans.RightOuter$;
@@ -50,7 +51,8 @@ record LookupJoin(Join join, boolean tableOnTheRight) {
         && Plans.nodes(side).stream()
             .flatMap(node -> Plans.expressions(node).stream())
             .noneMatch(Expressions::isOpaque)
-        && isSmallInMemory(new Scan(spark, source));
+        && !(source instanceof HiveTableRelation)
+        && isSmallInMemory(new Scan(spark, source, List.of()));
   }
 
   /**
@@ -58,8 +60,7 @@ record LookupJoin(Join join, boolean tableOnTheRight) {
    */
   private static boolean isSmallInMemory(Scan table) {
     double leastRowBytes = Shapes.leastRowBytes(table.sourceSchema());
-    return !table.isReadByHive()
-        && !IcebergTables.isRead(table.leaf())
+    return !IcebergTables.isRead(table.leaf())
         && table.storage().isPresent()
         && (!table.catalog().hasTable()
             || TaskCounts.storedBytes(table) + table.sourceRows().orElse(0) * leastRowBytes

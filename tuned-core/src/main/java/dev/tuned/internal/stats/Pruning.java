@@ -7,6 +7,7 @@ import dev.tuned.internal.plan.Rewrites;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.ExprId;
@@ -28,6 +29,10 @@ record Pruning(LogicalPlan leaf, LogicalPlan plan) {
   }
 
   LogicalPlan withoutOtherFilters() {
+    // Any filter may be the one that lets Iceberg skip most of the files.
+    if (IcebergTables.hasManyFiles(leaf)) {
+      return keeping(condition -> Expressions.isWithin(condition, leaf));
+    }
     Set<String> names =
         Plans.filesOf(leaf)
             .map(it -> Set.of(it.partitionSchema().fieldNames()))
@@ -35,10 +40,21 @@ record Pruning(LogicalPlan leaf, LogicalPlan plan) {
     Set<ExprId> columns =
         Expressions.ids(
             Plans.output(leaf).stream().filter(it -> names.contains(it.name())).toList());
+    return keeping(condition -> prunes(condition, columns));
+  }
+
+  /**
+   * Returns the plan with no filter, but for those that keep Iceberg from listing a whole table.
+   */
+  LogicalPlan withFewestFilters() {
+    return IcebergTables.isUnplanned(leaf) ? withoutOtherFilters() : keeping(any -> false);
+  }
+
+  private LogicalPlan keeping(Predicate<Expression> isKept) {
     return Plans.rewrite(
         plan,
         node ->
-            node instanceof Filter filter && !prunes(filter.condition(), columns)
+            node instanceof Filter filter && !isKept.test(filter.condition())
                 ? filter.child()
                 : node);
   }
@@ -52,8 +68,8 @@ record Pruning(LogicalPlan leaf, LogicalPlan plan) {
   }
 
   /**
-   * Returns the plan with an Iceberg table's scan planned. It is given no other filter than those
-   * on partitions, since it would skip row groups by them, and so distort a sample.
+   * Returns the plan with an Iceberg table's scan planned. It is given only the filters that prune,
+   * since it would skip row groups by the others, and so distort a sample.
    */
   LogicalPlan readable() {
     if (!IcebergTables.isUnplanned(leaf)) {

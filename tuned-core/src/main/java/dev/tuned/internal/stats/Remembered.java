@@ -65,14 +65,13 @@ final class Remembered {
                 new Key(question, files, operators.stream().map(Remembered::byPosition).toList()));
   }
 
-  /** Only its rows tell an older snapshot of an Iceberg table from the current one. */
   private static Optional<HashCode> versionOf(Scan scan) {
     return Plans.filesOf(scan.leaf())
         .flatMap(table -> Listing.of(scan).map(listing -> versionOf(table, listing)))
         .or(
             () ->
                 IcebergTables.version(scan.leaf())
-                    .map(it -> it + scan.sourceSchema().catalogString() + scan.sourceRows())
+                    .map(it -> it + scan.sourceSchema().catalogString())
                     .map(Hashing.murmur3_128()::hashUnencodedChars));
   }
 

@@ -59,8 +59,9 @@ public final class Scan {
 
   private final Supplier<OptionalDouble> catalogRows = Suppliers.memoize(() -> catalog().rows());
 
-  Scan(SparkSession spark, LogicalPlan source) {
-    this(spark, source instanceof HiveTableRelation, HiveTables.asFiles(spark, source));
+  /** Takes the conjuncts only to know which partitions of a Hive table to list. */
+  Scan(SparkSession spark, LogicalPlan source, List<Expression> filters) {
+    this(spark, source instanceof HiveTableRelation, HiveTables.asFiles(spark, source, filters));
   }
 
   private Scan(SparkSession spark, boolean isReadByHive, LogicalPlan leaf) {
@@ -202,7 +203,7 @@ public final class Scan {
 
   /** Returns the scan of a leaf, of whose partitions these conjuncts may rule some out. */
   public static Scan of(SparkSession spark, LogicalPlan leaf, List<Expression> filters) {
-    Scan whole = new Scan(spark, leaf);
+    Scan whole = new Scan(spark, leaf, filters);
     LogicalPlan filtered = whole.leaf;
     for (Expression conjunct : filters) {
       filtered = new Filter(conjunct, filtered);
@@ -258,9 +259,9 @@ public final class Scan {
     return with(Plans.project(List.of(), plan));
   }
 
-  /** Returns the same columns over all the rows of the source. */
+  /** Returns the same columns over all the rows of the source, or of its pruned partitions. */
   public Scan withoutFilters() {
-    return with(Plans.rewrite(plan, node -> node instanceof Filter filter ? filter.child() : node));
+    return with(new Pruning(leaf, plan).withFewestFilters());
   }
 
   LogicalPlan plan() {

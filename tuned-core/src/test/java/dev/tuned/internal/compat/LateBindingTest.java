@@ -49,11 +49,11 @@ class LateBindingTest {
         .anyMatch(parameter -> parameter.getName().equals(field.field));
   }
 
-  /** Delta's and Comet's methods are called by the tests that have those jars. */
+  /** Delta's, Iceberg's and Comet's methods are called by the tests that have those jars. */
   @ParameterizedTest
   @EnumSource(
       mode = EnumSource.Mode.MATCH_NONE,
-      names = {"DELTA_.*", "COMET_.*"})
+      names = {"DELTA_.*", "ICEBERG_.*", "COMET_.*"})
   void everyCallHasItsMethod(Call call) {
     assumeTrue(Configuration.sparkAndScalaVersion().compareTo(call.since) >= 0);
 
