@@ -26,7 +26,7 @@ import scala.Tuple2;
  * Saboteur} as a plugin.
  */
 public final class ExecutorFaults {
-  /** It has one row for each order. */
+  /** It has one row for each order, and several tasks write them. */
   private static final String REWRITABLE =
       """
       SELECT id, region, paid, (SELECT max(amount) FROM orders WHERE day < 9) AS early,
@@ -36,6 +36,7 @@ public final class ExecutorFaults {
       JOIN (SELECT region, count(amount) AS paid
             FROM orders JOIN customers USING (customer_id) GROUP BY region) USING (region)
       WHERE day IN (SELECT day FROM orders)
+      DISTRIBUTE BY id
       """;
 
   private ExecutorFaults() {}
