@@ -3,6 +3,7 @@ package dev.tuned.delta;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tuned.Tuned;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -91,5 +92,19 @@ class LogJobsTest {
     return Work.of(
             spark, () -> assertThat(read(spark, table).where("id < 7").collectAsList()).hasSize(7))
         .tasksByStage;
+  }
+
+  @Test
+  void aVacuumInSqlListsInAsManyTasksAsTheTemplateGivesAndTunedsInFewer() {
+    TestTable table = TestTable.days();
+    Set<Path> files = table.storedFiles();
+
+    assertThat(Work.of(TestTable.SPARK, () -> table.sql("VACUUM %s")).tasksByStage)
+        .contains(16)
+        .allMatch(tasks -> tasks <= 32);
+    assertThat(Work.of(TestTable.SPARK, () -> table.tuned().vacuum().execute()).tasksByStage)
+        .isNotEmpty()
+        .allMatch(tasks -> tasks < 16);
+    assertThat(table.storedFiles()).isEqualTo(files);
   }
 }

@@ -40,6 +40,12 @@ public final class TemplateSwitch extends Rule<LogicalPlan> {
             || Configuration.defaultOf(key).filter(value::equals).isPresent());
   }
 
+  /** Returns whether the session's value for the key is one that the user gave. */
+  public static boolean isUsers(SparkSession spark, String key) {
+    String value = spark.conf().get(key, null);
+    return value != null && !value.equals(spark.conf().get(RECORD + key, null));
+  }
+
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
     Guard.attempt("following " + Switches.ENABLED, this::follow);

@@ -36,7 +36,7 @@ public final class Template {
   public static List<Setting> settings(Settings given, Resources resources) {
     List<Setting> settings = new ArrayList<>(SPARKS_DEFAULTS);
     settings.addAll(KryoSettings.settings(given));
-    settings.addAll(shuffles(resources));
+    settings.addAll(taskSizes(resources));
     settings.addAll(joins(resources.memory()));
 
     settings.addAll(decimalSums());
@@ -60,19 +60,27 @@ public final class Template {
     return template(key, value, "Spark's default: " + reason + ".");
   }
 
-  private static List<Setting> shuffles(Resources resources) {
+  private static List<Setting> taskSizes(Resources resources) {
     List<Setting> settings = new ArrayList<>();
-    resources
-        .cores()
-        .ifPresent(
-            cores ->
-                settings.add(
-                    template(
-                        "spark.sql.shuffle.partitions",
-                        Ints.constrainToRange(
-                            Ints.saturatedCast(4L * cores), resources.local() ? 16 : 200, 2000),
-                        "Four a core, at least 16 on one machine and 200 on a cluster: each costs"
-                            + " every map task a file, and past 2,000 AQE loses sight of skew.")));
+    if (resources.cores().isPresent()) {
+      int tasks =
+          Ints.constrainToRange(
+              Ints.saturatedCast(4L * resources.cores().getAsInt()),
+              resources.local() ? 16 : 200,
+              2000);
+      settings.add(
+          template(
+              "spark.sql.shuffle.partitions",
+              tasks,
+              "Four a core, at least 16 on one machine and 200 on a cluster: each costs"
+                  + " every map task a file, and past 2,000 AQE loses sight of skew."));
+      settings.add(
+          template(
+              "spark.sql.sources.parallelPartitionDiscovery.parallelism",
+              tasks,
+              "As many as shuffle partitions: Spark lists each folder in a task of its own, and"
+                  + " Delta's VACUUM lists any table in 10,000."));
+    }
     settings.add(
         template(
             "spark.sql.adaptive.advisoryPartitionSizeInBytes",

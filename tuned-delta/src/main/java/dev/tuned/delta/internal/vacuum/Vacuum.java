@@ -10,6 +10,7 @@ import dev.tuned.delta.internal.log.DeltaSettings;
 import dev.tuned.delta.internal.log.LogSurvey;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.Obstacles;
+import dev.tuned.internal.runtime.TemplateSwitch;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.time.Duration;
@@ -114,7 +115,7 @@ public final class Vacuum {
   }
 
   private void setUnlessChosen(String key, long value) {
-    if (DeltaSettings.chosen(table.session(), key).isEmpty()) {
+    if (!TemplateSwitch.isUsers(table.session(), key)) {
       table.session().conf().set(key, value);
     }
   }
