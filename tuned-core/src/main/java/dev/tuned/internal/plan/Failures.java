@@ -61,7 +61,7 @@ public final class Failures {
           AggregateExpression Count Min Max BloomFilterAggregate BloomFilterMightContain
           """);
 
-  private static final Set<String> DIVISIONS = names("Divide Remainder Pmod");
+  private static final Set<String> DIVISIONS = names("Divide IntegralDivide Remainder Pmod");
   private static final Set<String> OVERFLOWING = names("Add Subtract Multiply");
 
   /** A decimal of this precision may have been cut short of what its operands can produce. */
@@ -188,6 +188,10 @@ public final class Failures {
 
   private static boolean arithmeticCanFail(BinaryArithmetic arithmetic, String name) {
     DataType type = arithmetic.dataType();
+    // The result of div is a long, which hides whether a quotient of decimals has room.
+    if (name.equals("IntegralDivide") && !arithmetic.left().dataType().equals(type)) {
+      return true;
+    }
     if (!(type instanceof NumericType
         && (DIVISIONS.contains(name) || OVERFLOWING.contains(name)))) {
       return true;

@@ -33,6 +33,9 @@ class FailuresTest {
           pmod(x, 100.0); -1.0; true
           cast(x AS timestamp_ntz); date_from_unix_date(2147483647); false
           cast(x AS array<timestamp>); array(date_from_unix_date(2147483647)); false
+          x div -1; -9223372036854775808L; true
+          x div x; 0; true
+          x div 0.001; 99999999999999999999999999999999999999BD; true
           x RLIKE '^(a|b)*$'; repeat('ab', 100000); false
           """)
   void whatThrowsCanFail(String expression, String value, boolean ansi) {
@@ -55,7 +58,7 @@ class FailuresTest {
       quoteCharacter = '"',
       textBlock =
           """
-          pmod(x, 7), x % 7, x / 7; -9223372036854775808L
+          pmod(x, 7), x % 7, x / 7, x div 7, x div 1; -9223372036854775808L
           x % 100.0, x * x, x + x; -9.9
           date_add(x, 2147483647), date_sub(x, -5), datediff(x, date'0001-01-01'); date_from_unix_date(2147483647)
           year(x), weekofyear(x), string(x); date_from_unix_date(-2147483648)
