@@ -1,10 +1,10 @@
 package dev.tuned.cache;
 
 import static org.apache.spark.sql.functions.col;
-import static org.apache.spark.sql.functions.expr;
 import static org.apache.spark.sql.functions.input_file_name;
 import static org.apache.spark.sql.functions.rand;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tuned.Tuned;
 import dev.tuned.testing.TestSpark;
@@ -39,7 +39,8 @@ class CacheNarrowingTest extends CacheFixture {
             "SELECT * FROM (SELECT id, count(*) OVER () FROM s) WHERE id < 60",
             "SELECT * FROM (SELECT id FROM s ORDER BY id DESC LIMIT 50) WHERE id < 60",
             "SELECT r.id FROM range(90) r LEFT JOIN s ON r.id = s.id WHERE s.id IS NULL",
-            "SELECT k FROM s WHERE id < 60 AND EXISTS (SELECT 1 FROM range(3) r WHERE r.id * 200 = length(text))",
+            "SELECT k FROM s WHERE id < 60 AND EXISTS (SELECT 1 FROM range(3) r WHERE r.id * 200 ="
+                + " length(text))",
             "SELECT id FROM (SELECT id, text FROM s WHERE id < 60 EXCEPT SELECT 1L, 'other')",
             "SELECT k, sum(twice) FROM s WHERE id < 60 GROUP BY ROLLUP (k)",
             "SELECT k FROM (SELECT k, map(text, 1) AS unused FROM s) a WHERE k = 9",
@@ -88,7 +89,9 @@ class CacheNarrowingTest extends CacheFixture {
   void aColumnIsNotComputedOnRowsThatItsReadersExclude() {
     Dataset<Row> shared =
         costly(TestSpark.session(Map.of("spark.sql.ansi.enabled", "true")))
-            .withColumn("ratio", expr("100 div k"));
+            .selectExpr("*", "100 div k AS ratio");
+    assertThatThrownBy(() -> value(shared.selectExpr("sum(ratio)")))
+        .hasMessageContaining("DIVIDE_BY_ZERO");
     Dataset<Row> guarded = shared.where("k != 0").selectExpr("sum(ratio + twice)");
     long expected = value(guarded.select("*"));
     try (CacheScope scope = open(shared, guarded, total(shared), byKey(shared))) {
