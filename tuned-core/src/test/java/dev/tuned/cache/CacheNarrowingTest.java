@@ -39,8 +39,7 @@ class CacheNarrowingTest extends CacheFixture {
             "SELECT * FROM (SELECT id, count(*) OVER () FROM s) WHERE id < 60",
             "SELECT * FROM (SELECT id FROM s ORDER BY id DESC LIMIT 50) WHERE id < 60",
             "SELECT r.id FROM range(90) r LEFT JOIN s ON r.id = s.id WHERE s.id IS NULL",
-            "SELECT k FROM s WHERE id < 60 AND EXISTS (SELECT 1 FROM range(3) r WHERE r.id * 200 ="
-                + " length(text))",
+            "SELECT k FROM s WHERE id < 60 AND EXISTS (SELECT 1 FROM range(3) r WHERE r.id * 200 = length(text))",
             "SELECT id FROM (SELECT id, text FROM s WHERE id < 60 EXCEPT SELECT 1L, 'other')",
             "SELECT k, sum(twice) FROM s WHERE id < 60 GROUP BY ROLLUP (k)",
             "SELECT k FROM (SELECT k, map(text, 1) AS unused FROM s) a WHERE k = 9",

@@ -123,7 +123,7 @@ class HashJoinsTest {
   void keysWithManyRowsAreSorted(int rowsPerKey, String type, String operator) {
     SparkSession spark = session("256m", "0");
     spark.conf().set("spark.sql.autoBroadcastJoinThreshold", -1);
-    spark.conf().set("spark.tuned.rules.excluded", "earlyDistinct"); // It leaves one row for a key.
+    spark.conf().set(TunedKeys.EXCLUDED, "earlyDistinct"); // It leaves one row for a key.
     Dataset<Row> repeated =
         dimension(spark, "a").selectExpr("k div " + 4 * rowsPerKey + " AS k", "a");
 
