@@ -4,6 +4,7 @@ import dev.tuned.internal.aggregate.DecimalSums;
 import dev.tuned.internal.aggregate.EarlyAggregates;
 import dev.tuned.internal.aggregate.EarlyDistincts;
 import dev.tuned.internal.aggregate.ExpandAggregates;
+import dev.tuned.internal.aggregate.WindowTotals;
 import dev.tuned.internal.join.BroadcastGuard;
 import dev.tuned.internal.join.SkewJoins;
 import dev.tuned.internal.join.filter.RuntimeFilters;
@@ -48,6 +49,7 @@ public final class TunedExtension implements SparkSessionExtensionsProvider {
       extensions.injectPreCBORule(EarlyDistincts::new);
       extensions.injectPreCBORule(ExpandAggregates::new);
       extensions.injectPreCBORule(EarlyAggregates::new);
+      extensions.injectPreCBORule(WindowTotals::new);
       extensions.injectPreCBORule(SkewJoins::new);
       extensions.injectPreCBORule(BroadcastGuard::new);
       extensions.injectPreCBORule(RuntimeFilters::new);

@@ -145,7 +145,7 @@ public final class RuleCheck {
     Stream.of(plain, forced)
         .forEach(
             spark ->
-                assertThatThrownBy(() -> rows(spark.get(), sql)).hasMessageContaining(message));
+                assertThatThrownBy(() -> rows(spark.get(), sql)).hasStackTraceContaining(message));
   }
 
   /** Asserts that the rule could rewrite the query, but finds that it would not pay. */

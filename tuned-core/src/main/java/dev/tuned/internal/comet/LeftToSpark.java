@@ -1,6 +1,7 @@
 package dev.tuned.internal.comet;
 
 import dev.tuned.internal.compat.Scala;
+import dev.tuned.internal.plan.NativePlans;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -9,6 +10,7 @@ import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataType;
 import scala.collection.IndexedSeq;
 import scala.collection.immutable.Seq;
@@ -28,6 +30,11 @@ public final class LeftToSpark extends Expression implements Serializable {
   /** Spark copies a node through its public constructor. */
   public LeftToSpark(Expression child) {
     this.child = child;
+  }
+
+  /** Returns the same rows from an operator that Comet cannot take. */
+  static SparkPlan above(SparkPlan operator) {
+    return NativePlans.filter(TRUE, operator, operator);
   }
 
   @Override

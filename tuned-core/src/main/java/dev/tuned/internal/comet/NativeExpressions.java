@@ -7,6 +7,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.CaseWhen;
 import org.apache.spark.sql.catalyst.expressions.Coalesce;
 import org.apache.spark.sql.catalyst.expressions.DivModLike;
@@ -15,6 +16,7 @@ import org.apache.spark.sql.catalyst.expressions.Generator;
 import org.apache.spark.sql.catalyst.expressions.If;
 import org.apache.spark.sql.catalyst.expressions.In;
 import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.MakeDecimal;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
@@ -76,11 +78,14 @@ final class NativeExpressions {
     return root instanceof LeftToSpark ? root : new LeftToSpark(root);
   }
 
-  /** A subquery runs before the rows come, so whether it fails does not depend on them. */
+  /**
+   * A subquery runs before the rows come, so whether it fails does not depend on them. Spark makes
+   * a decimal of a sum of longs only where ten billion rows cannot overflow it.
+   */
   boolean canFail(Expression node) {
     Boolean known = failing.get(node);
     if (known == null) {
-      if (node instanceof PlanExpression) {
+      if (node instanceof PlanExpression || isSumOfLongs(node)) {
         known = false;
       } else if (node.foldable() && !isStructure(node)) {
         known = Failures.canFail(node);
@@ -92,6 +97,10 @@ final class NativeExpressions {
       failing.put(node, known);
     }
     return known;
+  }
+
+  private static boolean isSumOfLongs(Expression node) {
+    return node instanceof MakeDecimal sum && sum.child() instanceof Attribute;
   }
 
   /** These tell an operator what to do with their children, and have no value of their own. */

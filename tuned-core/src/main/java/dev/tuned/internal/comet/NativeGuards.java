@@ -13,7 +13,6 @@ import org.apache.spark.sql.catalyst.plans.logical.ReturnAnswer;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag;
 import org.apache.spark.sql.execution.FileSourceScanExec;
-import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.execution.adaptive.InvalidAQEPlanException;
@@ -116,7 +115,7 @@ public final class NativeGuards implements SparkSessionExtensionsProvider {
   /** Comet takes an operator only if it has taken all its inputs. */
   private static SparkPlan leftToSpark(SparkPlan operator) {
     return isUnguardedScan(operator)
-        ? new FilterExec(LeftToSpark.TRUE, NativeScans.inSpark((FileSourceScanExec) operator))
+        ? LeftToSpark.above(NativeScans.inSpark((FileSourceScanExec) operator))
         : operator;
   }
 }

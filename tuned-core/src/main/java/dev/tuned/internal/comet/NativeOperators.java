@@ -3,13 +3,16 @@ package dev.tuned.internal.comet;
 import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Expressions;
+import dev.tuned.internal.plan.NativePlans;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.And;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.ExprId;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.IsNotNull;
 import org.apache.spark.sql.catalyst.expressions.WindowExpression;
@@ -67,7 +70,7 @@ final class NativeOperators {
       return operator.mapExpressions(root -> guardInJoin(root, join, needed));
     }
     if (operator instanceof WindowExec window && !isExact(window)) {
-      return operator.mapChildren(child -> new FilterExec(LeftToSpark.TRUE, child));
+      return operator.mapChildren(LeftToSpark::above);
     }
     return COMPUTING.stream().anyMatch(kind -> kind.isInstance(operator))
         ? operator.mapExpressions(
@@ -116,30 +119,41 @@ final class NativeOperators {
    * </pre>
    */
   private SparkPlan guardFilter(FilterExec filter, RowsNeeded needed) {
-    SparkPlan guarded;
     if (!expressions.canFail(filter.condition())) {
-      guarded = filterOf(Expressions.conjuncts(filter.condition()), filter.child());
-    } else if (needed.isLimited()) {
-      guarded = new FilterExec(new And(filter.condition(), LeftToSpark.TRUE), filter.child());
-    } else {
-      guarded = filter.child();
-      List<Expression> together = new ArrayList<>();
-      for (Expression condition : conditionsInOrder(filter)) {
-        if (!together.isEmpty() && expressions.canFail(condition)) {
-          guarded = filterOf(together, guarded);
-          together.clear();
-        }
-        together.add(condition);
-      }
-      guarded = filterOf(together, guarded);
+      return filterOf(Expressions.conjuncts(filter.condition()), filter.child(), filter);
     }
-    guarded.copyTagsFrom(filter);
-    return guarded;
+    if (needed.isLimited()) {
+      return NativePlans.filter(
+          new And(filter.condition(), LeftToSpark.TRUE), filter.child(), filter);
+    }
+    SparkPlan guarded = filter.child();
+    List<Expression> together = new ArrayList<>();
+    for (Expression condition : conditionsInOrder(filter)) {
+      if (!together.isEmpty() && expressions.canFail(condition)) {
+        guarded = filterOf(together, guarded, filter);
+        together.clear();
+      }
+      together.add(condition);
+    }
+    return filterOf(together, guarded, filter);
   }
 
-  private SparkPlan filterOf(List<Expression> conditions, SparkPlan child) {
-    return new FilterExec(
-        allOf(conditions.stream().map(expressions::guardCondition).toList()), child);
+  /** A column that a filter below has checked for null no longer makes Spark skip an operand. */
+  private SparkPlan filterOf(List<Expression> conditions, SparkPlan child, FilterExec original) {
+    Set<ExprId> checked =
+        Expressions.ids(Getter.OUTPUT.of(child).stream().filter(it -> !it.nullable()).toList());
+    UnaryOperator<Expression> asChecked =
+        node ->
+            node instanceof Attribute column && checked.contains(column.exprId())
+                ? column.withNullability(false)
+                : node;
+    return NativePlans.filter(
+        allOf(
+            conditions.stream()
+                .map(it -> expressions.guardCondition(Plans.rewrite(it, asChecked)))
+                .toList()),
+        child,
+        original);
   }
 
   /** A balanced tree keeps a long list of conditions within the depth that Comet can read. */

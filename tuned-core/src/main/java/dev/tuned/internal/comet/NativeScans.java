@@ -19,7 +19,6 @@ import org.apache.spark.sql.catalyst.expressions.IsNull;
 import org.apache.spark.sql.catalyst.expressions.Or;
 import org.apache.spark.sql.catalyst.expressions.PlanExpression;
 import org.apache.spark.sql.execution.FileSourceScanExec;
-import org.apache.spark.sql.execution.FilterExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.HadoopFsRelation;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
@@ -57,7 +56,7 @@ final class NativeScans {
     }
     if (!isParquet(scan)) {
       // Comet would read a whole batch, and meet a malformed row that lies past the limit.
-      return isLimited && failsFast(scan) ? new FilterExec(LeftToSpark.TRUE, scan) : scan;
+      return isLimited && failsFast(scan) ? LeftToSpark.above(scan) : scan;
     }
     if (!Guard.attempt("checking Parquet files", () -> suitsComet(scan, isLimited)).orElse(false)) {
       return inSpark(scan);

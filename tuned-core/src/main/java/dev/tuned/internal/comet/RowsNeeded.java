@@ -60,7 +60,7 @@ record RowsNeeded(boolean isLimited, Set<ExprId> deferred) {
         return ALL;
       }
       RowsNeeded matched = deferringAllBut(Getter.STREAMED_KEYS.of(join), child);
-      return join.joinType().sql().endsWith("OUTER")
+      return join.joinType().toString().matches("LeftOuter|RightOuter|ExistenceJoin.*")
           ? new RowsNeeded(isLimited, Sets.intersection(deferred, matched.deferred))
           : matched;
     }

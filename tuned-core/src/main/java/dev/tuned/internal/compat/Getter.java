@@ -15,6 +15,7 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.InSet;
+import org.apache.spark.sql.catalyst.expressions.WindowSpecDefinition;
 import org.apache.spark.sql.catalyst.expressions.aggregate.PivotFirst;
 import org.apache.spark.sql.catalyst.optimizer.Optimizer;
 import org.apache.spark.sql.catalyst.plans.QueryPlan;
@@ -23,6 +24,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Deduplicate;
 import org.apache.spark.sql.catalyst.plans.logical.Expand;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionByExpression;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.catalyst.trees.TreeNode;
 import org.apache.spark.sql.execution.FileSourceScanExec;
 import org.apache.spark.sql.execution.LocalTableScanExec;
@@ -76,6 +78,10 @@ public record Getter<T>(Class<?> owner, String name, Class<T> element) {
 
   public static final Getter<Expression> WINDOW_EXPRESSION =
       new Getter<>(WindowExec.class, "windowExpression", Expression.class);
+  public static final Getter<Expression> WINDOW_EXPRESSIONS =
+      new Getter<>(Window.class, "windowExpressions", Expression.class);
+  public static final Getter<Expression> ORDER_SPEC =
+      new Getter<>(WindowSpecDefinition.class, "orderSpec", Expression.class);
   public static final Getter<Expression> PARTITION_SPEC =
       new Getter<>(WindowExec.class, "partitionSpec", Expression.class);
   public static final Getter<Expression> LEFT_KEYS =

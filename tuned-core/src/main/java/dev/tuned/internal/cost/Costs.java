@@ -38,6 +38,9 @@ public final class Costs {
   /** Writing a row to a shuffle, reading it, and sorting or hashing it. */
   public static final double SHUFFLE = 400;
 
+  /** Shuffling and sorting a row, and buffering it with the rest of its window partition. */
+  public static final double WINDOW = 900;
+
   /** Adding a key to a Bloom filter, or testing one. */
   public static final double BLOOM = 50;
 
@@ -46,6 +49,9 @@ public final class Costs {
 
   /** Testing one pair of rows in a nested loop join. */
   public static final double PAIR = 5;
+
+  /** Parsing a row of CSV or JSON. */
+  private static final double PARSE = 800;
 
   private static final double GROUP = 25;
   private static final double FIXED_KEY = 8;
@@ -91,6 +97,11 @@ public final class Costs {
    */
   public boolean mayRepay(LogicalPlan plan, double savingPerRow) {
     return estimates.largestSource(plan) * savingPerRow >= stage;
+  }
+
+  /** Returns how many times longer a stage takes if one task gets this share of its rows. */
+  public double slowdown(double share) {
+    return Math.max(1, share * cores);
   }
 
   /** Returns what a join costs for each row of one side. */
@@ -151,7 +162,8 @@ public final class Costs {
   public double of(LogicalPlan plan) {
     Pipeline pipeline = Pipeline.of(plan);
     if (pipeline.readsLeaf()) {
-      return estimates.largestSource(plan) * SCAN * (1 + pipeline.filters().size());
+      return estimates.largestSource(plan)
+          * (estimates.isParsed(plan) ? PARSE : SCAN * (1 + pipeline.filters().size()));
     }
     LogicalPlan operator = pipeline.source();
     return stage

@@ -5,7 +5,10 @@ import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.Switches;
 import java.util.Set;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.execution.FilterExec;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.datasources.csv.CSVFileFormat;
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 
@@ -38,5 +41,15 @@ public final class NativePlans {
                     || ((DeltaScans.hasUnpinnedScan(leaf) || DeltaScans.isPlainParquet(it))
                         && Switches.isOn(spark, RuleName.NATIVE_DELTA)))
         .isPresent();
+  }
+
+  /**
+   * Returns a filter that stands for the same logical operator as the model. Spark runs the whole
+   * query without AQE if one of its operators stands for none.
+   */
+  public static SparkPlan filter(Expression condition, SparkPlan child, SparkPlan model) {
+    SparkPlan filter = new FilterExec(condition, child);
+    filter.copyTagsFrom(model);
+    return filter;
   }
 }

@@ -15,6 +15,7 @@ public enum RuleName {
   EARLY_DISTINCT("earlyDistinct"),
   EXPAND_AGGREGATE("expandAggregate"),
   EARLY_AGGREGATE("earlyAggregate"),
+  WINDOW_TOTAL("windowTotal"),
   RUNTIME_FILTER("runtimeFilter"),
   SKEW_JOIN("skewJoin"),
   BROADCAST_GUARD("broadcastGuard"),

@@ -7,7 +7,7 @@ import java.util.function.Supplier;
 
 /** Makes up SQL of the shapes that the optimizer's rewrites look for, over a table {@code t}. */
 record Rewritable(Dice dice) {
-  static final int SHAPES = 9;
+  static final int SHAPES = 10;
 
   /** Consecutive seeds take the shapes in turn, so that even a short run has each. */
   Step step(long seed) {
@@ -22,6 +22,7 @@ record Rewritable(Dice dice) {
             this::notIn,
             this::existence,
             this::repeatedScans,
+            this::totals,
             () ->
                 aggregate(
                     "a.k",
@@ -102,6 +103,18 @@ record Rewritable(Dice dice) {
             equality(),
             dice.pick("n", "amount"),
             dice.pick("<>", "<", ">="));
+  }
+
+  private String totals() {
+    Supplier<String> total =
+        () ->
+            "%s(%s) OVER (%s)"
+                .formatted(
+                    dice.pick("sum", "count", "avg", "min", "max"),
+                    dice.pick("n", "id", "amount"),
+                    dice.pick("", "PARTITION BY k", "PARTITION BY text, n", "PARTITION BY id"));
+    return "SELECT * FROM (SELECT *, %s x, %s y FROM t) WHERE %s"
+        .formatted(total.get(), total.get(), dice.pick("true", "x > n", "y <> 0 AND id / y > 0"));
   }
 
   private String repeatedScans() {

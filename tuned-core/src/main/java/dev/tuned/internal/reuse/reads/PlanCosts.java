@@ -5,6 +5,7 @@ import dev.tuned.internal.compat.Getter;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.EquiJoin;
+import dev.tuned.internal.plan.JoinTypes;
 import dev.tuned.internal.plan.NativePlans;
 import dev.tuned.internal.reuse.reads.Demand.Part;
 import java.util.Collection;
@@ -142,7 +143,7 @@ final class PlanCosts {
             .anyMatch(side -> isBroadcast(spark, side, needs.below(join, side).partsOf(side)));
     PlanCost both =
         broadcast ? lookUp(left, right) : sort(shuffle(left)).plus(sort(shuffle(right)));
-    boolean filters = Set.of("LEFT SEMI", "LEFT ANTI").contains(join.joinType().sql());
+    boolean filters = JoinTypes.testsExistence(join);
     return both.plus(0, "a join")
         .withRows(filters ? left.rows() / 2 : Math.max(left.rows(), right.rows()));
   }

@@ -247,6 +247,20 @@ public final class Estimates {
     return DistinctValues.among(all, combinations);
   }
 
+  /** Returns the share of its table's rows that each frequent value of a key has. */
+  public double[] frequentShares(LogicalPlan plan, List<? extends Expression> key) {
+    return key.isEmpty()
+        ? new double[] {1}
+        : keyOf(plan, List.copyOf(key)).flatMap(it -> it.table().tally(it.parts())).stream()
+            .flatMapToDouble(tally -> tally.frequentRows().stream().map(it -> it / tally.rows()))
+            .toArray();
+  }
+
+  /** Returns whether the plan reads one table whose rows must be parsed, such as CSV. */
+  public boolean isParsed(LogicalPlan plan) {
+    return tableOf(plan).filter(Table::isParsed).isPresent();
+  }
+
   /** Returns a sample of a number in the table that it comes from, with NaN for each null. */
   public Optional<double[]> sampleOf(LogicalPlan plan, Expression number) {
     return keyOf(plan, List.of(number)).flatMap(key -> key.table().numbers(key.parts().get(0)));

@@ -20,6 +20,7 @@ import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Project;
 import org.apache.spark.sql.catalyst.plans.logical.Union;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
 
 /** Finds the columns that a query filters, joins or groups by. No other is worth sampling. */
 final class KeyColumns {
@@ -49,6 +50,9 @@ final class KeyColumns {
           Getter.GROUPING_EXPRESSIONS.of(operator).stream(),
           Expressions.all(Plans.expressions(operator), AggregateExpression.class)
               .filter(AggregateExpression::isDistinct));
+    }
+    if (operator instanceof Window) {
+      return Getter.PARTITION_SPEC.of(operator).stream();
     }
     if (operator instanceof Project) {
       return wanted.stream().map(Plans.expressions(operator)::get);

@@ -92,6 +92,10 @@ final class Table {
     return expression.deterministic() && !Expressions.isOpaque(expression);
   }
 
+  boolean isParsed() {
+    return scan.isParsed();
+  }
+
   /** Returns the rows before the filters, or zero if they are unknown. It runs no job. */
   double roughRows() {
     return roughRows.get();
