@@ -33,6 +33,7 @@ class NativeStagesTest extends NativeFixture {
         "old",
         "SELECT id, id q, date'0001-01-01' d FROM range(3)",
         Map.of("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY"));
+    append("new", "SELECT id, id q, cast(id AS decimal(7, 2)) price FROM range(3)", Map.of());
     PlainSpark.beside(shared).sql("SELECT id, id q FROM range(3)").write().csv(folder + "/csv");
   }
 
@@ -80,6 +81,43 @@ class NativeStagesTest extends NativeFixture {
     spark.conf().set("spark.comet.enabled", true);
 
     assertThat(days.collectAsList()).containsExactly(OLD_DAY_TWICE);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT q, count(*) FROM {new} WHERE " + GUARDED_DIVISION + " GROUP BY q",
+        "SELECT sum(id) OVER (PARTITION BY q ORDER BY id ROWS 1 PRECEDING) FROM {new}"
+      })
+  void aGuardedQueryStaysAdaptive(String sql) {
+    assertThat(assertSparksRows(sql)).startsWith("AdaptiveSparkPlan").contains("AQEShuffleRead");
+  }
+
+  @Test
+  void anExistenceJoinLeavesItsScansNative() {
+    assertThat(
+            assertSparksRows(
+                "SELECT id FROM {new} WHERE id = 0 OR q IN (SELECT id + 1 FROM {new})"))
+        .contains("CometNativeScan")
+        .doesNotContain("lefttospark(true)");
+  }
+
+  @Test
+  void aSumOfDecimalsStaysNativeBelowAJoin() {
+    assertThat(
+            assertSparksRows(
+                """
+                SELECT /*+ BROADCAST(b) */ total
+                FROM (SELECT q, sum(price) total FROM {new} GROUP BY q) a JOIN {new} b ON a.q = b.id\
+                """))
+        .contains("CometBroadcastHashJoin")
+        .doesNotContain("lefttospark");
+  }
+
+  @Test
+  void aColumnThatIsCheckedForNullGuardsNothingMore() {
+    assertThat(assertSparksRows("SELECT id FROM {new} WHERE q > 2 * (SELECT min(id) FROM {new})"))
+        .doesNotContain("lefttospark");
   }
 
   /** A constant that breaks the guards when they look into it below a method of that name. */

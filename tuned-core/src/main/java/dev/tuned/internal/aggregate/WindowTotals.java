@@ -15,6 +15,7 @@ import dev.tuned.internal.plan.RowOrder;
 import dev.tuned.internal.plan.Stability;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.stats.estimate.Estimates;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -103,14 +104,10 @@ public final class WindowTotals extends CostedRule {
         || !isRight(window)) {
       return rebuilt;
     }
-    List<Expression> columns =
-        Rewrites.concat(
-                keysOf(window),
-                Rewrites.concat(
-                    totalsOf(window), List.of(Partial.rows().call(Partial.rows().value()))))
-            .stream()
-            .<Expression>map(it -> Expressions.alias(it, "total"))
-            .toList();
+    List<Expression> columns = new ArrayList<>();
+    keysOf(window).forEach(key -> columns.add(Expressions.alias(key, key.name())));
+    totalsOf(window).forEach(total -> columns.add(Expressions.alias(total, "total")));
+    columns.add(Expressions.alias(new Sum(Expressions.literal(1)).toAggregateExpression(), "rows"));
     LogicalPlan totals = Rewrites.tidy(Rewrites.aggregate(keysOf(window), columns, window.child()));
     if (totals.containsPattern(TreePattern.WINDOW())
         || !(isForced() || pays(window, totals, costs))) {
@@ -161,8 +158,7 @@ public final class WindowTotals extends CostedRule {
   }
 
   /**
-   * Rows that the user has sorted or laid out stay so. A join that guards a failing column may be
-   * planned otherwise in the second read. A union would double any window below it.
+   * Rows that the user has sorted or laid out stay so. A union would double any window below it.
    */
   private boolean isRight(Window window) {
     LogicalPlan input = window.child();
@@ -174,10 +170,8 @@ public final class WindowTotals extends CostedRule {
         && !RowOrder.hasSort(input)
         && Plans.nodes(input).stream()
             .noneMatch(
-                it ->
-                    it instanceof RepartitionOperation
-                        || it instanceof RebalancePartitions
-                        || (it instanceof Join && Failures.defersFailure(it)))
+                it -> it instanceof RepartitionOperation || it instanceof RebalancePartitions)
+        && !Failures.hasGuardingJoin(input)
         && Stability.canReadTwice(
             spark, input, Expressions.hash(Expressions.columnsOf(Plans.expressions(window))));
   }

@@ -32,14 +32,14 @@ public final class Costs {
   /** Looking a key up in a broadcast table. */
   public static final double PROBE = 30;
 
-  /** Collecting a row at the driver, and adding it to a broadcast table. */
-  public static final double BROADCAST = 400;
+  /** Collecting a row at the driver, and adding it to a broadcast table, while other cores wait. */
+  public static final double BROADCAST = 800;
 
   /** Writing a row to a shuffle, reading it, and sorting or hashing it. */
   public static final double SHUFFLE = 400;
 
   /** Shuffling and sorting a row, and buffering it with the rest of its window partition. */
-  public static final double WINDOW = 900;
+  public static final double WINDOW = 700;
 
   /** Adding a key to a Bloom filter, or testing one. */
   public static final double BLOOM = 50;
@@ -69,6 +69,9 @@ public final class Costs {
   /** The native engine is about this much quicker for each row, but not for each stage. */
   private static final double NATIVE_SPEED = 3;
 
+  /** Most of a query's tables are small, or have been sampled for an earlier query. */
+  private static final double SAMPLES_PER_STAGE = 3;
+
   private static final double ROWS_PER_TASK = 4e6;
 
   private final SQLConf conf;
@@ -93,10 +96,12 @@ public final class Costs {
   }
 
   /**
-   * Returns whether saving so much on each row of the plan's largest source could repay a sample.
+   * Returns whether saving so much on each row of the plan's largest source could repay the
+   * samples.
    */
   public boolean mayRepay(LogicalPlan plan, double savingPerRow) {
-    return estimates.largestSource(plan) * savingPerRow >= stage;
+    return estimates.largestSource(plan) * savingPerRow
+        >= stage * Math.max(1, Plans.leaves(plan).size() / SAMPLES_PER_STAGE);
   }
 
   /** Returns how many times longer a stage takes if one task gets this share of its rows. */

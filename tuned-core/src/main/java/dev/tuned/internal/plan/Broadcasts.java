@@ -27,15 +27,25 @@ public final class Broadcasts {
 
   /** Returns whether this side is hinted or small, and so may be the one that Spark broadcasts. */
   public static boolean isChosen(Join join, boolean left, SQLConf conf) {
-    boolean hinted =
-        left ? SPARK.hintToBroadcastLeft(join.hint()) : SPARK.hintToBroadcastRight(join.hint());
-    return isPossible(join, left) && (hinted || isSmall(left ? join.left() : join.right(), conf));
+    return isHinted(join, left)
+        || (isPossible(join, left) && isSmall(JoinTypes.side(join, left), conf));
+  }
+
+  private static boolean isHinted(Join join, boolean left) {
+    return isPossible(join, left)
+        && (left
+            ? SPARK.hintToBroadcastLeft(join.hint())
+            : SPARK.hintToBroadcastRight(join.hint()));
   }
 
   /**
-   * Returns whether this is the side that Spark broadcasts. Of two small ones it takes the smaller.
+   * Returns whether this is the side that Spark broadcasts. A hint comes first, and then the
+   * smaller.
    */
   public static boolean isBuildSide(Join join, boolean left, SQLConf conf) {
+    if (isHinted(join, true) != isHinted(join, false)) {
+      return isHinted(join, left);
+    }
     return isChosen(join, left, conf)
         && (!isChosen(join, !left, conf)
             || SPARK

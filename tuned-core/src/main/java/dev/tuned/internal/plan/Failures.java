@@ -105,6 +105,11 @@ public final class Failures {
         || Plans.children(plan).stream().anyMatch(Failures::defersFailure);
   }
 
+  /** Returns whether the plan has such a join, which a second read of it might plan otherwise. */
+  public static boolean hasGuardingJoin(LogicalPlan plan) {
+    return Plans.nodes(plan).stream().anyMatch(it -> it instanceof Join && defersFailure(it));
+  }
+
   /**
    * Returns whether this is a filter that can fail, and that the type of the join below it holds
    * up. Spark would push it through an inner join or a union that took that join's place.

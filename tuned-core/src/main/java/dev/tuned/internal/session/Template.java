@@ -48,6 +48,11 @@ public final class Template {
                 + " compiles them again on each pass."));
     settings.add(
         template(
+            "spark.sql.codegen.useIdInClassName",
+            false,
+            "Lets stages with the same code share one compiled class."));
+    settings.add(
+        template(
             "spark.sql.extensions",
             TunedExtension.class.getName(),
             "Adds Tuned's rules, even from a fat jar that lost its service files."));

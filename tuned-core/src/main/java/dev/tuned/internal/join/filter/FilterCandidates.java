@@ -131,9 +131,15 @@ final class FilterCandidates {
         .toList();
   }
 
-  /** A filter is dearer than a look-up in a broadcast, so there must be a shuffle to save. */
+  /**
+   * A filter is dearer than a look-up in a broadcast, so it must save a shuffle, or the building of
+   * a broadcast. Files that are small enough for one can hold millions of rows.
+   */
   private boolean mayPay(Join join, boolean left) {
     LogicalPlan side = JoinTypes.side(join, left);
+    if (Broadcasts.isBuildSide(join, left, spark.sessionState().conf())) {
+      return costs.mayRepay(side, Costs.BROADCAST / (2 * MARGIN));
+    }
     return Stream.concat(Stream.of(join), Plans.nodes(side).stream())
             .anyMatch(
                 it ->

@@ -34,8 +34,9 @@ class RuntimeFiltersTest {
             + " stores ON qty = size) ON a.shop = k WHERE a.size = 1",
         "SELECT * FROM sales ANTI JOIN (SELECT shop AS k FROM stores UNION ALL SELECT 4 FROM"
             + " stores) ON store = k",
-        "WITH lonely AS (SELECT store FROM (SELECT /*+ REPARTITION(2) */ store FROM sales)"
-            + " LEFT JOIN stores ON store = shop WHERE shop IS NULL) SELECT * FROM lonely JOIN lonely other USING (store)",
+        "WITH lonely AS (SELECT store FROM (SELECT /*+ REPARTITION(2) */ store FROM sales) LEFT"
+            + " JOIN stores ON store = shop WHERE shop IS NULL) SELECT * FROM lonely JOIN lonely"
+            + " other USING (store)",
         "SELECT * FROM sales JOIN stores ON text = region AND amount = cast(low AS"
             + " decimal(12, 2)) WHERE size > 99",
         "SELECT id FROM sales JOIN stores a ON store = a.shop JOIN stores b ON int(text) ="
@@ -95,6 +96,15 @@ class RuntimeFiltersTest {
                 + " GROUP BY name",
             run -> run.work().shuffledRows(),
             10);
+  }
+
+  @Test
+  void aSelectiveSideThinsABroadcastOfManyRows() {
+    CHECK.assertCuts(
+        "SELECT /*+ BROADCAST(big) */ name, cents FROM medium JOIN big ON k = id WHERE first <"
+            + " 7500",
+        run -> run.rowsOutOf("BroadcastExchange"),
+        100);
   }
 
   @Test
