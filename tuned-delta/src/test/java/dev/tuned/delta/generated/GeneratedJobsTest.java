@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
 import dev.tuned.delta.DeltaSpark;
+import dev.tuned.internal.plan.NativePlans;
 import dev.tuned.internal.runtime.Decisions;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.internal.runtime.TunedKeys;
@@ -61,6 +62,9 @@ class GeneratedJobsTest {
           .containsAll(
               EnumSet.complementOf(EnumSet.range(RuleName.FULL_FILES, RuleName.MERGE_SKIPPING))
                   .stream()
+                  // Comet adds up decimals by itself.
+                  .filter(
+                      it -> it != RuleName.DECIMAL_SUMS || !NativePlans.isOn(DeltaSpark.SESSION))
                   .map(RuleName::toString)
                   .toList());
     }
