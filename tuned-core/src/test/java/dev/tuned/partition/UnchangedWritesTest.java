@@ -103,7 +103,8 @@ class UnchangedWritesTest extends WriteFixture {
     assertThat(files("days")).hasSize(20);
 
     tuned.sql(
-        "INSERT OVERWRITE days PARTITION (day = 1) SELECT id FROM range(0, 900, 1, 40) WHERE id % 9 = 0");
+        "INSERT OVERWRITE days PARTITION (day = 1) SELECT id FROM range(0, 900, 1, 40) WHERE id % 9"
+            + " = 0");
     assertThat(files("days/day=1")).hasSize(1);
     assertThat(tuned.table("days").count()).isEqualTo(108_100);
 
@@ -112,6 +113,21 @@ class UnchangedWritesTest extends WriteFixture {
     assertThat(files("days")).hasSize(3);
     assertThat(tuned.sql("SHOW CREATE TABLE days").first().getString(0))
         .doesNotContainIgnoringCase("maxRecords");
+  }
+
+  @Test
+  void aWindowWhoseTotalsAreBroadcastStillGivesEachDayOneFile() {
+    tuned
+        .sql(
+            "SELECT *, sum(id) OVER () AS total FROM (SELECT id, int(id % 10) AS day FROM range(0,"
+                + " 2000000, 1, 12))")
+        .write()
+        .partitionBy("day")
+        .parquet(path("days"));
+
+    assertThat(tuned.read().parquet(path("days")).where("total = 1999999000000").count())
+        .isEqualTo(2_000_000);
+    assertThat(files("days")).hasSize(10);
   }
 
   @Test

@@ -42,11 +42,14 @@ import org.apache.spark.sql.catalyst.plans.Cross$;
 import org.apache.spark.sql.catalyst.plans.Inner$;
 import org.apache.spark.sql.catalyst.plans.JoinType;
 import org.apache.spark.sql.catalyst.plans.LeftOuter$;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
+import org.apache.spark.sql.catalyst.plans.logical.LocalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.RebalancePartitions;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Sort;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.types.NumericType;
@@ -75,6 +78,35 @@ public final class WindowTotals extends CostedRule {
   /** The saving must be this many times the cost of the further reads and of the joins. */
   private static final double MARGIN = 1.2;
 
+  /**
+   * What lies above an operator.
+   *
+   * @param shuffled the keys of the query's ranks and running sums, beside which a total costs next
+   *     to nothing
+   * @param limit whether a limit may stop before Spark reaches a group whose sum overflows
+   * @param join whether a join may prune the partitions of a table by the window's key
+   */
+  private record Above(Set<Set<ExprId>> shuffled, boolean limit, boolean join) {
+    Above and(LogicalPlan operator) {
+      boolean readsAll = operator instanceof Sort || operator instanceof Aggregate;
+      return new Above(
+          shuffled,
+          operator instanceof LocalLimit || (limit && !readsAll),
+          join || operator instanceof Join || !Plans.subqueries(operator).isEmpty());
+    }
+
+    boolean keeps(Window window) {
+      return shuffled.contains(Expressions.ids(keysOf(window)))
+          || (!keysOf(window).isEmpty() && (limit || (join && mayBePartitioned(window))));
+    }
+
+    private static boolean mayBePartitioned(Window window) {
+      return Plans.leaves(window).stream()
+          .anyMatch(
+              leaf -> Plans.filesOf(leaf).filter(it -> it.partitionSchema().isEmpty()).isEmpty());
+    }
+  }
+
   public WindowTotals(SparkSession spark) {
     super(spark, RuleName.WINDOW_TOTAL, TreePattern.WINDOW());
   }
@@ -85,7 +117,6 @@ public final class WindowTotals extends CostedRule {
     return conf().adaptiveExecutionEnabled() ? rewrite(query, costs).orElse(query) : query;
   }
 
-  /** Where a rank or a running sum shuffles by the same key, a total costs next to nothing. */
   @Override
   protected Optional<LogicalPlan> rewrite(LogicalPlan query, Costs costs) {
     Set<Set<ExprId>> shuffled =
@@ -93,15 +124,13 @@ public final class WindowTotals extends CostedRule {
             .filter(it -> it instanceof Window window && totalsOf(window).isEmpty())
             .map(it -> Expressions.ids(keysOf((Window) it)))
             .collect(Collectors.toSet());
-    return Optional.of(visit(query, shuffled, costs));
+    return Optional.of(visit(query, new Above(shuffled, false, false), costs));
   }
 
   /** The totals come from the input as it was written, so that stacked windows do not multiply. */
-  private LogicalPlan visit(LogicalPlan operator, Set<Set<ExprId>> shuffled, Costs costs) {
-    LogicalPlan rebuilt = operator.mapChildren(child -> visit(child, shuffled, costs));
-    if (!(operator instanceof Window window)
-        || shuffled.contains(Expressions.ids(keysOf(window)))
-        || !isRight(window)) {
+  private LogicalPlan visit(LogicalPlan operator, Above above, Costs costs) {
+    LogicalPlan rebuilt = operator.mapChildren(child -> visit(child, above.and(operator), costs));
+    if (!(operator instanceof Window window) || above.keeps(window) || !isRight(window)) {
       return rebuilt;
     }
     List<Expression> columns = new ArrayList<>();

@@ -1,8 +1,11 @@
 package dev.tuned.internal.stats;
 
+import dev.tuned.internal.compat.Getter;
+import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.compat.Scala;
 import dev.tuned.internal.compat.Sessions;
 import dev.tuned.internal.plan.Shapes;
+import dev.tuned.internal.runtime.Switches;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -11,6 +14,7 @@ import org.apache.spark.sql.catalyst.plans.logical.GlobalLimit;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Range;
 import org.apache.spark.sql.catalyst.plans.logical.RepartitionOperation;
+import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.catalyst.trees.TreePattern;
 import org.apache.spark.sql.execution.LogicalRDD;
 import org.apache.spark.sql.execution.columnar.InMemoryRelation;
@@ -32,8 +36,18 @@ public final class TaskCounts {
         || Scala.optional(optimized.maxRows()).equals(Optional.of(1L))) {
       return 1;
     }
+    // The totals of a window may be broadcast, which leaves the rows in the tasks of their scan.
+    boolean hasTotals =
+        Switches.appliesToEveryQuery(spark)
+            && Plans.nodes(optimized).stream()
+                .anyMatch(it -> it instanceof Window && Getter.ORDER_SPEC.of(it).isEmpty());
     IntStream unshuffled =
-        sources.stream().filter(scan -> !scan.isShuffled()).mapToInt(scan -> ofScan(spark, scan));
+        sources.stream()
+            .filter(
+                scan ->
+                    !scan.isShuffled()
+                        || (hasTotals && scan.likeness() != Scan.Likeness.SAME_VALUES))
+            .mapToInt(scan -> ofScan(spark, scan));
     int reading =
         optimized.containsPattern(TreePattern.UNION())
             ? unshuffled.sum()

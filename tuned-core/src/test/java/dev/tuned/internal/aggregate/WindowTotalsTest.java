@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tuned.internal.compat.Plans;
 import dev.tuned.internal.runtime.RuleName;
 import dev.tuned.testing.RuleCheck;
+import java.nio.file.Path;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -39,6 +41,7 @@ class WindowTotalsTest {
   @ValueSource(
       strings = {
         "SELECT sum(qty) OVER (ORDER BY id) FROM sales",
+        "SELECT sum(huge) OVER (PARTITION BY store) FROM sales LIMIT 1",
         "SELECT sum(qty) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) FROM sales",
         "SELECT sum(qty) OVER (), first(qty) OVER () FROM sales",
         "SELECT max(weight) OVER () FROM sales",
@@ -60,6 +63,27 @@ class WindowTotalsTest {
     CHECK.assertRewrites(
         "SELECT id FROM (SELECT *, max(huge) OVER (PARTITION BY store) most FROM sales)"
             + " WHERE most < 1000 AND int(text) > 1");
+  }
+
+  @Test
+  void aJoinStillPrunesPartitionsByTheWindowsKey(@TempDir Path folder) {
+    RuleCheck check =
+        CHECK.withView(
+            "stored",
+            spark -> {
+              spark
+                  .table("sales")
+                  .write()
+                  .mode("ignore")
+                  .partitionBy("store")
+                  .parquet(folder + "/t");
+              return spark.read().parquet(folder + "/t");
+            });
+    String totals = "SELECT store, sum(qty) OVER (PARTITION BY store) FROM stored";
+
+    check.assertRewrites(totals);
+    check.assertRefuses("SELECT * FROM (" + totals + ") JOIN stores ON store = shop");
+    check.assertRewrites("SELECT * FROM (" + totals + ") WHERE store IN (SELECT shop FROM stores)");
   }
 
   @Test

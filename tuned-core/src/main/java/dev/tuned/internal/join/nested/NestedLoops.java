@@ -8,7 +8,6 @@ import dev.tuned.internal.plan.Broadcasts;
 import dev.tuned.internal.plan.Failures;
 import dev.tuned.internal.plan.JoinHints;
 import dev.tuned.internal.plan.JoinTypes;
-import dev.tuned.internal.plan.Pipeline;
 import dev.tuned.internal.plan.Rewrites;
 import dev.tuned.internal.stats.Stats;
 import dev.tuned.internal.stats.estimate.Estimates;
@@ -19,10 +18,14 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.optimizer.EliminateSorts;
+import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
 import org.apache.spark.sql.catalyst.plans.logical.BROADCAST$;
+import org.apache.spark.sql.catalyst.plans.logical.Filter;
 import org.apache.spark.sql.catalyst.plans.logical.Join;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.NO_BROADCAST_HASH$;
+import org.apache.spark.sql.catalyst.plans.logical.Project;
+import org.apache.spark.sql.catalyst.plans.logical.Union;
 
 /** What the rules against nested loop joins have in common. */
 final class NestedLoops {
@@ -76,7 +79,7 @@ final class NestedLoops {
 
   /** Returns how many copies of a side surely fit a broadcast, or NaN if its rows are unknown. */
   static double copiesThatFit(SparkSession spark, LogicalPlan side) {
-    if (!Pipeline.of(side).readsLeaf()) {
+    if (!Plans.nodes(side).stream().allMatch(NestedLoops::addsNoRows)) {
       return Double.NaN;
     }
     Stats stats = Stats.of(spark, side);
@@ -84,9 +87,17 @@ final class NestedLoops {
         / (stats.sourceRows().orElse(Double.NaN) * (stats.rowBytes() + JoinMemory.BYTES_PER_ENTRY));
   }
 
+  private static boolean addsNoRows(LogicalPlan operator) {
+    return Plans.children(operator).isEmpty()
+        || operator instanceof Project
+        || operator instanceof Filter
+        || operator instanceof Aggregate
+        || operator instanceof Union;
+  }
+
   /**
-   * Returns the join with no broadcast of a side whose copies are too large, or nothing if the user
-   * has asked for one that may be.
+   * Returns the join with no broadcast of a side whose copies may be too large, or nothing if the
+   * user has asked for one that may be.
    */
   static Optional<Join> withRoomForCopies(SparkSession spark, Join join, boolean left, int copies) {
     LogicalPlan side = JoinTypes.side(join, left);
@@ -94,7 +105,8 @@ final class NestedLoops {
       return Optional.of(join).filter(any -> copies <= copiesThatFit(spark, side));
     }
     return Optional.of(
-        Broadcasts.isSmall(side, spark.sessionState().conf()) && copies > copiesThatFit(spark, side)
+        Broadcasts.isSmall(side, spark.sessionState().conf())
+                && !(copies <= copiesThatFit(spark, side))
             ? JoinHints.with(join, left, JoinHints.of(NO_BROADCAST_HASH$.MODULE$))
             : join);
   }

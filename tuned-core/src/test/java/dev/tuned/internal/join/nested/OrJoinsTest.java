@@ -28,8 +28,8 @@ class OrJoinsTest {
             + " size",
         "SELECT * FROM stores WHERE low = 3 OR EXISTS (SELECT 1 FROM sales WHERE id = high OR"
             + " qty = low)",
-        "SELECT * FROM sales FULL JOIN stores ON store = shop OR store = size WHERE (shop IS NULL AND store = 4 OR shop >= 0)"
-            + " AND coalesce(int(text), 0) = 0"
+        "SELECT * FROM sales FULL JOIN stores ON store = shop OR store = size WHERE (shop IS NULL"
+            + " AND store = 4 OR shop >= 0) AND coalesce(int(text), 0) = 0"
       })
   void otherConditionsDoToo(String sql) {
     CHECK.assertRewrites(sql);
@@ -40,8 +40,10 @@ class OrJoinsTest {
       strings = {
         "SELECT * FROM sales JOIN stores ON store = shop OR qty < size",
         "SELECT * FROM sales JOIN stores ON store = shop OR int(text) = size",
-        "SELECT * FROM sales FULL JOIN stores ON (store <=> shop OR store <=> size) AND int(text) > 0",
-        "SELECT /*+ BROADCAST(big) */ * FROM sales JOIN big ON store IN (customer, product, channel, cents)",
+        "SELECT * FROM sales FULL JOIN stores ON (store <=> shop OR store <=> size) AND int(text) >"
+            + " 0",
+        "SELECT /*+ BROADCAST(big) */ * FROM sales JOIN big ON store IN (customer, product,"
+            + " channel, cents)",
         "SELECT * FROM sales LEFT JOIN stores ON store = shop OR weight = level",
         "SELECT * FROM (SELECT * FROM sales LIMIT 9) LEFT JOIN stores ON store = shop OR qty"
             + " = size"
@@ -63,5 +65,15 @@ class OrJoinsTest {
   @Test
   void aFewRowsStayANestedLoop() {
     CHECK.assertDoesNotPay("SELECT count(*) FROM big JOIN stores ON id = low OR id = high");
+  }
+
+  @Test
+  void copiesAreBroadcastOnlyOfASideWhoseSizeInMemoryIsKnown() {
+    String join = "SELECT id FROM big JOIN (%s) ON shop = customer OR shop = product";
+    String union = "SELECT shop FROM stores UNION SELECT store FROM sales";
+    String exploded = "SELECT explode(sequence(0, shop)) AS shop FROM stores";
+
+    assertThat(CHECK.forcedPlan(join.formatted(union)).toString()).doesNotContain("rightHint");
+    assertThat(CHECK.forcedPlan(join.formatted(exploded)).toString()).contains("rightHint");
   }
 }
