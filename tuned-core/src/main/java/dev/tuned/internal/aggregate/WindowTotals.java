@@ -76,7 +76,7 @@ public final class WindowTotals extends CostedRule {
   private static final double LARGE_SHARE = 1.0 / 50_000;
 
   /** The saving must be this many times the cost of the further reads and of the joins. */
-  private static final double MARGIN = 1.2;
+  private static final double MARGIN = 2.5;
 
   /**
    * What lies above an operator.
@@ -216,7 +216,9 @@ public final class WindowTotals extends CostedRule {
     double[] frequent = estimates.frequentShares(input, keys);
     double inLargeGroups =
         Math.max(Arrays.stream(frequent).sum(), 1 - estimates.distinct(input, keys) * LARGE_SHARE);
-    double before = rows * Costs.WINDOW * costs.slowdown(Arrays.stream(frequent).max().orElse(0));
+    // The largest group holds up only the half of the work that comes after the shuffle.
+    double slowdown = costs.slowdown(Arrays.stream(frequent).max().orElse(0));
+    double before = rows * Costs.WINDOW * (1 + slowdown) / 2;
     double saved = before - rows * Costs.WINDOW * (1 - inLargeGroups);
     double secondBranch =
         costs.of(input)

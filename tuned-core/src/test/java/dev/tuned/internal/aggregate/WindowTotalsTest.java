@@ -101,10 +101,10 @@ class WindowTotalsTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", "PARTITION BY product", "PARTITION BY if(cents = 0, id, null)"})
+  @ValueSource(strings = {"", "PARTITION BY id % 7", "PARTITION BY if(id % 101 = 0, id, null)"})
   void theRowsOfLargeGroupsAreNotShuffled(String window) {
     CHECK.assertCuts(
-        "SELECT sum(hash(id, total)) FROM (SELECT id, sum(cents) OVER (%s) total FROM big)"
+        "SELECT sum(total) FROM (SELECT count(*) OVER (%s) total FROM range(0, 6000000, 1, 2))"
             .formatted(window),
         run -> run.work().shuffledRows(),
         20);
