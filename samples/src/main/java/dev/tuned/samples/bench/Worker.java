@@ -36,6 +36,8 @@ final class Worker implements AutoCloseable {
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     command.add("-Xmx" + memory.times(engine.heapShare()).megabytes() + "m");
+    // The collection after a run must not shrink the heap: G1 would mark all through the next run.
+    command.add("-XX:MaxHeapFreeRatio=100");
     command.addAll(List.of("-Dspark.ui.enabled=false", "-XX:+ExitOnOutOfMemoryError"));
     command.add("-Dspark.sql.warehouse.dir=" + workspace.scratch().resolve("warehouse"));
     command.addAll(List.of("-classpath", System.getProperty("java.class.path")));
