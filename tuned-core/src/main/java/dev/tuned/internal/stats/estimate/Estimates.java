@@ -56,9 +56,15 @@ public final class Estimates {
     wanted = Suppliers.memoize(() -> KeyColumns.of(query));
   }
 
-  /** Returns the rows of the plan's largest source, before its filters. It runs no job. */
+  /**
+   * Returns the rows of the largest source that the plan will read, before its filters. It runs no
+   * job. An earlier rule may have left a {@code WHERE false}, which Spark is yet to remove.
+   */
   public double largestSource(LogicalPlan plan) {
     Pipeline pipeline = Pipeline.of(plan);
+    if (pipeline.filters().contains(Expressions.literal(false))) {
+      return 0;
+    }
     if (!pipeline.readsLeaf()) {
       return Plans.children(pipeline.source()).stream()
           .mapToDouble(this::largestSource)
